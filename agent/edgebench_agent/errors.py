@@ -1,0 +1,37 @@
+"""Errors that are shown to the user as a sentence, without a traceback."""
+
+from __future__ import annotations
+
+import difflib
+from typing import Iterable
+
+
+class EdgebenchError(Exception):
+    exit_status = 1
+
+
+class InputError(EdgebenchError):
+    """Something that the user wrote is wrong."""
+
+    exit_status = 2
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The way out of a misspelling: the nearest choice, or else all of them."""
+    names = list(choices)
+    nearest = difflib.get_close_matches(word.lower()[:100], names, n=1)
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(names)}."
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def describe_exit(status: int) -> str:
+    """A subprocess return code, to follow the process's name in a sentence."""
+    import signal
+
+    if status >= 0:
+        return f"exited with status {status}"
+    names = {member.value: member.name for member in signal.Signals}
+    return f"was killed by {names.get(-status, f'signal {-status}')}"

@@ -1,0 +1,22 @@
+"""Where data lives. The controller sends this file to devices ahead of the agent, so it stands alone."""
+
+import os
+import sys
+from pathlib import Path
+
+
+def data_home() -> Path:
+    chosen = os.environ.get("EDGEBENCH_HOME")
+    if chosen:
+        return Path(chosen).expanduser().absolute()
+    if sys.platform == "darwin":
+        return Path.home() / "Library" / "Application Support" / "edgebench"
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "edgebench"
+
+
+def data_folder(name: str = "") -> Path:
+    """A folder in the data home, made private to the user if it is new."""
+    home = data_home()
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (home / name).mkdir(mode=0o700, exist_ok=True)
+    return home / name

@@ -1,0 +1,1 @@
+"""Everything that runs at the user's desk. Never imports torch."""
