@@ -1,0 +1,131 @@
+"""Checks a plan's entries and multiplies their axes out into cases."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Iterator
+
+from edgebench_agent.plan.attachments import Attachments
+from edgebench_agent.plan.document import Mapping, Node, Place, Scalar, Sequence
+from edgebench_agent.plan.model import Case, Plan, case_id
+from edgebench_agent.plan.values import as_mapping, axes, refuse_unknown_keys, single
+from edgebench_agent.units import parse_duration, parse_sample_interval
+from edgebench_agent.workloads.definition import HOST_DEVICE, Workload
+from edgebench_agent.workloads.parameters import Parameter, choice, text
+from edgebench_agent.workloads.registry import WORKLOADS
+
+MAX_CASES = 10_000
+DEFAULT_SAMPLE_INTERVAL_SECONDS = 0.1
+
+
+def parse_device(written: str) -> str:
+    numbered = re.fullmatch(r"cuda:(\d{1,3})", written.strip().lower(), re.ASCII)
+    if numbered:
+        return f"cuda:{int(numbered[1])}"
+    return choice("auto", "all", "gpus", "cpu", "cuda", "mps")(written)
+
+
+# What every workload takes beside its own parameters.
+SETTINGS = {
+    "device": Parameter(parse_device, default="auto"),
+    "budget": Parameter(parse_duration, default=2.0),
+    "timeout": Parameter(parse_duration, default=300.0),
+    "sustain": Parameter(parse_duration),
+}
+
+
+@dataclass(frozen=True)
+class _Entry:
+    place: Place
+    workload: Workload
+    axes: dict[tuple[str, ...], list[Any]]
+
+
+def expand_plan(document: Node, default_name: str, folder: Path) -> Plan:
+    if isinstance(document, Scalar) and document.is_null:
+        raise document.place.error("the plan is empty. Start with 'benchmarks: [{workload: matmul}]'.")
+    top = as_mapping(document, "a plan")
+    refuse_unknown_keys(top, ("name", "defaults", "sample_interval", "benchmarks"), "a plan has no key")
+    name = single(top.values["name"], "name", text) if "name" in top.values else default_name
+    interval = DEFAULT_SAMPLE_INTERVAL_SECONDS
+    if "sample_interval" in top.values:
+        interval = single(top.values["sample_interval"], "sample_interval", parse_sample_interval)
+
+    cases: dict[tuple[str, str], tuple[Case, Place]] = {}
+    attachments = Attachments(folder)
+    for entry in _entries(top):
+        for case in _cases(entry):
+            first, place = cases.setdefault((case.id, case.device), (case, entry.place))
+            if first != case:
+                raise entry.place.error(
+                    f"{case.id} is also planned on line {place.line}, with other settings. Keep one of them."
+                )
+            for file in entry.workload.attachments(case.params):
+                attachments.add(file, entry.place)
+    return Plan(name, interval, [case for case, _ in cases.values()], attachments.by_name)
+
+
+def _entries(top: Mapping) -> list[_Entry]:
+    defaults = _defaults(top)
+    listed = top.values.get("benchmarks", top)
+    if not isinstance(listed, Sequence) or not listed.items:
+        raise listed.place.error("'benchmarks' must list at least one entry, like '- workload: matmul'.")
+    entries = []
+    count = 0
+    for node in listed.items:
+        entries.append(_entry(as_mapping(node, "a benchmark"), defaults))
+        count += math.prod(len(values) for values in entries[-1].axes.values())
+        if count > MAX_CASES:
+            raise node.place.error(f"the plan reaches over {MAX_CASES:,} cases here. Shorten an axis, or split it.")
+    return entries
+
+
+def _defaults(top: Mapping) -> dict[str, Node]:
+    if "defaults" not in top.values:
+        return {}
+    defaults = as_mapping(top.values["defaults"], "defaults")
+    known = {**SETTINGS, **{name: p for w in WORKLOADS.values() for name, p in w.parameters.items()}}
+    refuse_unknown_keys(defaults, known, "defaults has no key")
+    for name, node in defaults.values.items():
+        axes(node, name, known[name])  # a wrong default is a mistake even where no entry uses it
+    return defaults.values
+
+
+def _entry(mapping: Mapping, defaults: dict[str, Node]) -> _Entry:
+    if "workload" not in mapping.values:
+        raise mapping.place.error(f"this entry has no 'workload'. Add one of: {', '.join(WORKLOADS)}.")
+    workload = WORKLOADS[single(mapping.values["workload"], "workload", choice(*WORKLOADS))]
+    parameters = {**workload.parameters, **SETTINGS}
+    refuse_unknown_keys(mapping, [*parameters, "workload"], f"{workload.name} has no parameter")
+    written = {**defaults, **mapping.values}
+    found = {}
+    for name, parameter in parameters.items():
+        if name in written:
+            found.update(axes(written[name], name, parameter))
+        elif parameter.required:
+            raise mapping.place.error(f"{workload.name} needs '{name}'. Add it to this entry.")
+        elif parameter.default is not None:
+            found[name,] = [parameter.default]
+    return _Entry(mapping.place, workload, found)
+
+
+def _cases(entry: _Entry) -> Iterator[Case]:
+    workload = entry.workload
+    unnamed = {name for name, parameter in workload.parameters.items() if not parameter.in_id}
+    for combination in itertools.product(*entry.axes.values()):
+        params: dict[str, Any] = {}
+        for path, value in zip(entry.axes, combination):
+            (params.setdefault(path[0], {}) if len(path) > 1 else params)[path[-1]] = value
+        device, budget, timeout = params.pop("device"), params.pop("budget"), params.pop("timeout")
+        yield Case(
+            id=case_id(workload.name, {name: value for name, value in params.items() if name not in unnamed}),
+            workload=workload.name,
+            params=params,
+            device=device if workload.uses_torch else HOST_DEVICE,
+            budget_seconds=budget,
+            timeout_seconds=timeout,
+        )

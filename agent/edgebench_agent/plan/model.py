@@ -1,0 +1,59 @@
+"""A plan once it has been checked and its axes expanded."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any, Mapping
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    workload: str
+    params: dict[str, Any]
+    device: str
+    budget_seconds: float
+    timeout_seconds: float
+
+    @property
+    def sustain_seconds(self) -> float | None:
+        return self.params.get("sustain")
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A file that travels with the plan."""
+
+    content_base64: str
+    executable: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    sample_interval_seconds: float
+    cases: list[Case]
+    attachments: dict[str, Attachment] = field(default_factory=dict)
+
+
+def case_id(workload: str, params: Mapping[str, Any]) -> str:
+    parts = {}
+    for name, value in params.items():
+        if isinstance(value, dict):
+            parts.update({f"{name}.{key}": _normal_form(item, typed=True) for key, item in value.items()})
+        else:
+            parts[name] = _normal_form(value) + ("s" if name == "sustain" else "")
+    return f"{workload}[{','.join(f'{name}={parts[name]}' for name in sorted(parts))}]"
+
+
+def _normal_form(value: Any, typed: bool = False) -> str:
+    """Text is quoted only where it could be taken for the id's punctuation or, if typed, for a number."""
+    if isinstance(value, float) and value.is_integer() and not typed:
+        return str(int(value))
+    if isinstance(value, str) and value.isprintable() and re.fullmatch(r'[^,=\[\]{}"]+', value):
+        looks_typed = re.fullmatch(r"true|false|null|-?[\d.]+(e[-+]?\d+)?", value)
+        if not (typed and looks_typed):
+            return value
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)

@@ -1,0 +1,89 @@
+"""From YAML nodes to the values of a parameter."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any, Callable, Iterable
+
+from edgebench_agent.errors import quoted, suggest
+from edgebench_agent.plan.document import Mapping, Node, Scalar, Sequence
+from edgebench_agent.workloads.parameters import Parameter, Shape
+
+_KINDS = {Scalar: "a single value", Sequence: "a list", Mapping: "a mapping"}
+_WORDS = {"true": True, "false": False}
+
+
+def as_mapping(node: Node, what: str) -> Mapping:
+    if not isinstance(node, Mapping):
+        raise node.place.error(f"{what} must be a mapping, not {_KINDS[type(node)]}. Write 'key: value' lines.")
+    return node
+
+
+def refuse_unknown_keys(mapping: Mapping, known: Iterable[str], complaint: str) -> None:
+    names = list(known)
+    for key in mapping.values:
+        if key not in names:
+            raise mapping.key_places[key].error(f"{complaint} {quoted(key)}. {suggest(key, names)}")
+
+
+def single(node: Node, name: str, convert: Callable[[str], Any]) -> Any:
+    if not isinstance(node, Scalar):
+        raise node.place.error(f"{name} takes a single value here, not {_KINDS[type(node)]}. Write just one.")
+    if node.is_null:
+        raise node.place.error(f"{name} has no value. Give it one, or remove it.")
+    try:
+        return convert(node.text)
+    except ValueError as error:
+        raise node.place.error(f"{name}: {error}") from None
+
+
+def axes(node: Node, name: str, parameter: Parameter) -> dict[tuple[str, ...], list[Any]]:
+    """The values to try, by the path of the parameter that they are for: ('size',) or ('args', 'batch')."""
+    convert = parameter.convert
+    if parameter.shape is Shape.AXIS:
+        return {(name,): [single(item, name, convert) for item in _items(node, name)]}
+    if parameter.shape is Shape.LIST:
+        return {(name,): [[single(item, name, convert) for item in _items(node, name)]]}
+    mapping = as_mapping(node, name)
+    found: dict[tuple[str, ...], list[Any]] = {}
+    for key, value in mapping.values.items():
+        if not re.fullmatch(r"[^\W\d]\w*", key):
+            raise mapping.key_places[key].error(
+                f"{name}: {quoted(key)} is not a valid name. Use letters, digits and underscores."
+            )
+        label = f"{name}.{key}"
+        if parameter.shape is Shape.NAMED_DATA:
+            found[name, key] = [_data(item) for item in _items(value, label)]
+        elif parameter.shape is Shape.NAMED_AXES:
+            found[name, key] = [single(item, label, convert) for item in _items(value, label)]
+        else:
+            found[name, key] = [single(value, label, convert)]
+    return found
+
+
+def _items(node: Node, name: str) -> list[Node]:
+    if not isinstance(node, Sequence):
+        return [node]
+    if not node.items:
+        raise node.place.error(f"{name} is an empty list, so there is nothing to run. Add a value, or remove it.")
+    return node.items
+
+
+def _data(node: Node) -> Any:
+    """Users' own values, typed as in YAML 1.2: `no` and `010` are text, and `1e-3` is a number."""
+    if isinstance(node, Sequence):
+        return [_data(item) for item in node.items]
+    if isinstance(node, Mapping):
+        return {key: _data(value) for key, value in node.values.items()}
+    if node.is_null:
+        return None
+    if node.is_quoted or len(node.text) > 100:
+        return node.text
+    if re.fullmatch(r"[-+]?(0|[1-9]\d*(_\d+)*)", node.text):
+        return int(node.text)
+    if re.fullmatch(r"[-+]?((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+)", node.text):
+        if math.isinf(float(node.text)):
+            raise node.place.error(f"{node.text} is too large for a number. Quote it if it is text.")
+        return float(node.text)
+    return _WORDS.get(node.text.lower(), node.text)

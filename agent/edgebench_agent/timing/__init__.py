@@ -1,0 +1,1 @@
+"""Timers, warm-up, the stop rule and statistics."""

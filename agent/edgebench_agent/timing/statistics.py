@@ -1,0 +1,66 @@
+"""A median and its 95% interval. Samples of one round share heat and noise, so rounds are the unit."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Sequence
+
+# Student's t at 97.5%, by the number of rounds. From six on, order statistics need no assumption.
+_STUDENT_T = {2: 12.706, 3: 4.303, 4: 3.182, 5: 2.776}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    median: float
+    low: float | None
+    high: float | None
+    p10: float
+
+    @property
+    def relative_half_width(self) -> float | None:
+        if self.low is None or self.high is None:
+            return None
+        return (self.high - self.low) / 2 / self.median
+
+
+def quantile(values: Sequence[float], share: float) -> float:
+    ordered = sorted(values)
+    position = share * (len(ordered) - 1)
+    below = ordered[math.floor(position)]
+    return below + (ordered[math.ceil(position)] - below) * (position % 1)
+
+
+def median(values: Sequence[float]) -> float:
+    return quantile(values, 0.5)
+
+
+def estimate(rounds: Sequence[Sequence[float]]) -> Estimate:
+    medians = [median(samples) for samples in rounds]
+    low, high = median_interval(medians) if len(medians) > 1 else (None, None)
+    return Estimate(median(medians), low, high, quantile([s for samples in rounds for s in samples], 0.1))
+
+
+def median_interval(values: Sequence[float]) -> tuple[float, float]:
+    """For two or more independent positive values."""
+    count = len(values)
+    if count in _STUDENT_T:
+        logs = [math.log(value) for value in values]
+        mean = sum(logs) / count
+        margin = _STUDENT_T[count] * math.sqrt(sum((log - mean) ** 2 for log in logs) / (count - 1) / count)
+        middle = median(values)
+        return min(middle, math.exp(mean - margin)), max(middle, math.exp(mean + margin))
+    ordered = sorted(values)
+    dropped = _droppable(count)
+    return ordered[dropped], ordered[-1 - dropped]
+
+
+def _droppable(count: int) -> int:
+    """How many values can go from each end while the rest still span the median 95% of the time."""
+    outcomes = 2**count
+    dropped, ways, tail = -1, 1, 1
+    while 40 * tail <= outcomes:
+        dropped += 1
+        ways = ways * (count - dropped) // (dropped + 1)
+        tail += ways
+    return dropped

@@ -1,0 +1,1 @@
+"""What can be measured. Each folder declares its parameters without importing torch."""

@@ -1,0 +1,39 @@
+"""Any program, timed from start to exit."""
+
+import re
+
+from edgebench_agent.errors import quoted
+from edgebench_agent.workloads.definition import Params, Workload
+from edgebench_agent.workloads.parameters import Parameter, Shape, any_text, relative_path, text
+
+
+def parse_pattern(written: str) -> str:
+    try:
+        groups = re.compile(written).groups
+    except re.error as error:
+        raise ValueError(f"{quoted(written)} is not a regular expression: {error}.") from None
+    if groups != 1:
+        raise ValueError(f"{quoted(written)} needs exactly one group, around the number: 'rate: ([0-9.]+)'.")
+    return written
+
+
+def _label(params: Params) -> str:
+    variables = (f"{name}={value}" for name, value in params.get("env", {}).items())
+    return " ".join([params.get("name", params["run"]), *variables])
+
+
+WORKLOAD = Workload(
+    name="command",
+    version=1,
+    parameters={
+        "name": Parameter(text),
+        "run": Parameter(text, required=True),
+        "env": Parameter(any_text, shape=Shape.NAMED_AXES),
+        "files": Parameter(relative_path, shape=Shape.LIST, in_id=False),
+        "figures": Parameter(parse_pattern, shape=Shape.NAMED_VALUES, in_id=False),
+    },
+    label=_label,
+    uses_torch=False,
+    inherits_environment=lambda params: True,
+    attachments=lambda params: params.get("files", []),
+)

@@ -1,0 +1,81 @@
+from __future__ import annotations
+
+import math
+import os
+import re
+import select
+import subprocess
+from typing import Mapping
+
+from edgebench_agent.errors import describe_exit, quoted
+from edgebench_agent.workloads.definition import Params
+from edgebench_agent.workloads.task import Context, Facts, Failure, Task
+
+_KEPT_OUTPUT_BYTES = 2**20
+_EXIT_POLL_SECONDS = 0.01
+
+
+def build(params: Params, context: Context) -> Task:
+    environment = {**os.environ, **params["env"]} if "env" in params else None
+    folder = context.files if "files" in params else None
+    last_output = b""
+
+    def run() -> None:
+        nonlocal last_output
+        last_output = _run_once(params["run"], environment, folder)
+
+    def observe() -> Facts:
+        if "figures" not in params:
+            return Facts()
+        return Facts(figures=_figures(params["figures"], last_output.decode(errors="replace")))
+
+    return Task(run, observe=observe)
+
+
+def _run_once(command: str, environment: Mapping[str, str] | None, folder: os.PathLike[str] | None) -> bytes:
+    with subprocess.Popen(
+        ["/bin/sh", "-c", command],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env=environment,
+        cwd=folder,
+    ) as process:
+        output = _drain(process)
+    if process.returncode:
+        last_lines = output.decode(errors="replace").strip().splitlines()[-1:]
+        said = f": {last_lines[0][:300]}" if last_lines else " and printed nothing."
+        raise Failure(f"the command {describe_exit(process.returncode)}{said}")
+    return output
+
+
+def _drain(process: subprocess.Popen[bytes]) -> bytes:
+    """The end of the output. A child left in the background may hold the pipe open, so its exit counts too."""
+    assert process.stdout
+    output = bytearray()
+    exited = False
+    while True:
+        if select.select([process.stdout], [], [], 0 if exited else _EXIT_POLL_SECONDS)[0]:
+            chunk = os.read(process.stdout.fileno(), _KEPT_OUTPUT_BYTES)
+            output += chunk
+            del output[:-_KEPT_OUTPUT_BYTES]
+            if not chunk:
+                break
+        if exited:
+            break
+        exited = process.poll() is not None
+    return bytes(output)
+
+
+def _figures(patterns: Mapping[str, str], output: str) -> dict[str, float]:
+    figures = {}
+    for name, pattern in patterns.items():
+        matches = re.findall(pattern, output, re.MULTILINE)
+        if not matches:
+            raise Failure(f"figure '{name}': {quoted(pattern)} matches nothing. The output ends {output[-100:]!r}.")
+        try:
+            figures[name] = float(matches[-1])
+        except ValueError:
+            figures[name] = math.nan
+        if not math.isfinite(figures[name]):
+            raise Failure(f"figure '{name}': {quoted(matches[-1])} is not a number. Narrow the pattern's group.")
+    return figures

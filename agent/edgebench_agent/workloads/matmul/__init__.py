@@ -1,0 +1,55 @@
+"""A dense matrix product, M×K by K×N."""
+
+from __future__ import annotations
+
+import re
+
+from edgebench_agent.errors import quoted
+from edgebench_agent.units import parse_count
+from edgebench_agent.workloads.definition import Workload
+from edgebench_agent.workloads.parameters import Parameter, choice
+
+BEST = "best"
+SEARCH_SECONDS = 15.0
+
+parse_dtype = choice(
+    *("fp64", "fp32", "fp32-default", "tf32", "fp16", "bf16", "fp8", "int8"),
+    float64="fp64",
+    double="fp64",
+    float32="fp32",
+    fp32_default="fp32-default",
+    float16="fp16",
+    half="fp16",
+    bfloat16="bf16",
+    float8="fp8",
+)
+
+
+def parse_size(written: str) -> int | str:
+    if written.strip().lower() == BEST:
+        return BEST
+    sides = re.split(r"\s*[xX×]\s*", written.strip())
+    if len(sides) not in (1, 3) or not written.strip()[:1].isdigit():
+        raise ValueError(f"{quoted(written)} is not a size. Write a side (4096), MxNxK (512x4096x1024) or best.")
+    return size_of([parse_count(side) for side in sides])
+
+
+def size_of(shape: list[int] | tuple[int, ...]) -> int | str:
+    """The normal form: one number for a cube."""
+    return shape[0] if len(set(shape)) == 1 else "x".join(map(str, shape))
+
+
+def shape_of(size: int | str) -> tuple[int, int, int]:
+    m, n, k = [size] * 3 if isinstance(size, int) else map(int, size.split("x"))
+    return m, n, k
+
+
+WORKLOAD = Workload(
+    name="matmul",
+    version=1,
+    parameters={"dtype": Parameter(parse_dtype, default="fp32"), "size": Parameter(parse_size, default=1024)},
+    label=lambda params: f"matmul {params['dtype']} {params['size']}",
+    runs_alone=lambda params: params["size"] == BEST,
+    inherits_environment=lambda params: params["dtype"] == "fp32-default",
+    setup_seconds=lambda params: SEARCH_SECONDS if params["size"] == BEST else 0.0,
+)

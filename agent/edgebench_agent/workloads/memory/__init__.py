@@ -1,0 +1,16 @@
+"""Copies within a device's memory, and between it and the host's."""
+
+from edgebench_agent.units import format_bytes, parse_count
+from edgebench_agent.workloads.definition import Workload
+from edgebench_agent.workloads.parameters import Parameter, choice
+
+WORKLOAD = Workload(
+    name="memory",
+    version=1,
+    parameters={
+        "direction": Parameter(choice("device", "to_device", "to_host"), default="device"),
+        # Well past the last-level cache of current chips.
+        "bytes": Parameter(parse_count, default=256 * 2**20),
+    },
+    label=lambda params: f"memory {params['direction']} {format_bytes(params['bytes'])}",
+)

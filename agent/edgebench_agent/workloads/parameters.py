@@ -1,0 +1,57 @@
+"""How a workload declares what a plan may say to it. A converter raises ValueError with the way out."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any, Callable
+
+from edgebench_agent.errors import quoted, suggest
+
+
+class Shape(enum.Enum):
+    AXIS = "a value, or a list of values that each give a case"
+    LIST = "a list that is one value"
+    NAMED_VALUES = "a mapping of single values"
+    NAMED_AXES = "a mapping of axes"
+    NAMED_DATA = "a mapping of axes whose values are any data"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    convert: Callable[[str], Any] = str
+    default: Any = None
+    required: bool = False
+    shape: Shape = Shape.AXIS
+    in_id: bool = True
+
+
+def choice(*names: str, **aliases: str) -> Callable[[str], str]:
+    def convert(written: str) -> str:
+        word = written.strip().lower()
+        name = aliases.get(word, word)
+        if name not in names:
+            raise ValueError(f"{quoted(written)} is not known. {suggest(word, names)}")
+        return name
+
+    return convert
+
+
+def any_text(written: str) -> str:
+    if "\0" in written or any("\ud800" <= character <= "\udfff" for character in written):
+        raise ValueError("this holds a NUL or a broken character. Remove it.")
+    return written
+
+
+def text(written: str) -> str:
+    if not written.strip():
+        raise ValueError("this is blank. Write something, or remove it.")
+    return any_text(written)
+
+
+def relative_path(written: str) -> str:
+    path = PurePosixPath(text(written))
+    if path.is_absolute() or ".." in path.parts:
+        raise ValueError(f"{quoted(written)} is outside the plan's folder. Move or link it there.")
+    return path.as_posix()

@@ -1,0 +1,25 @@
+"""A function of the user's own, from a file beside the plan."""
+
+from edgebench_agent.workloads.definition import Params, Workload
+from edgebench_agent.workloads.parameters import Parameter, Shape, relative_path, text
+
+
+def _label(params: Params) -> str:
+    args = (f"{name}={value}" for name, value in params.get("args", {}).items())
+    return " ".join([f"{params['file']}:{params['function']}", *args])
+
+
+WORKLOAD = Workload(
+    name="python",
+    version=1,
+    parameters={
+        "file": Parameter(relative_path, required=True),
+        "function": Parameter(text, default="build"),
+        "args": Parameter(shape=Shape.NAMED_DATA),
+        "files": Parameter(relative_path, shape=Shape.LIST, in_id=False),
+    },
+    label=_label,
+    runs_users_code=True,
+    inherits_environment=lambda params: True,
+    attachments=lambda params: [params["file"], *params.get("files", [])],
+)

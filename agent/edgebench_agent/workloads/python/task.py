@@ -1,0 +1,55 @@
+from __future__ import annotations
+
+import importlib.util
+import math
+import numbers
+import os
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import torch
+
+from edgebench_agent.errors import suggest
+from edgebench_agent.workloads.definition import Params
+from edgebench_agent.workloads.task import Context, Failure, Task
+
+# Not the file's own name, which might be that of a module already in use.
+_MODULE_NAME = "edgebench_users_workload"
+
+
+def build(params: Params, context: Context) -> Task:
+    file, name = params["file"], params["function"]
+    os.chdir(context.files)
+    module = sys.modules.get(_MODULE_NAME) or _import(context.files / file)
+    function = getattr(module, name, None)
+    if not callable(function):
+        defined = [key for key, value in vars(module).items() if getattr(value, "__module__", "") == _MODULE_NAME]
+        advice = suggest(name, defined) if defined else f"Define {name}(device, **args)."
+        raise Failure(f"{file} has no function '{name}'. {advice}")
+    device = torch.device(context.device)
+    run = function(device, **params.get("args", {}))
+    if not callable(run):
+        raise Failure(f"{file}: {name}() returned {type(run).__name__}. Return the function to time.")
+    flops, items, moved = (_declared(run, unit, file) for unit in ("flops", "items", "bytes"))
+    return Task(run, flops=flops, items=items, bytes=moved, profile=run if device.type == "cuda" else None)
+
+
+def _import(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(_MODULE_NAME, path)
+    if spec is None or spec.loader is None:
+        raise Failure(f"{path.name} is not a Python file. Name one that ends in .py.")
+    sys.path.insert(0, str(path.parent))
+    sys.argv[:] = [str(path)]
+    module = sys.modules[_MODULE_NAME] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _declared(run: object, unit: str, file: str) -> float | None:
+    amount = getattr(run, unit, None)
+    if amount is None or callable(amount):
+        return None
+    if not isinstance(amount, numbers.Real) or not 0 < float(amount) < math.inf:
+        raise Failure(f"{file}: .{unit} is {amount!r}. Set it to a positive number: the {unit} of one call.")
+    return float(amount)

@@ -1,0 +1,1 @@
+"""What the torch workloads share. Only the worker imports it."""

@@ -1,0 +1,30 @@
+"""torch's TF32 switch for matrix products, through whichever interface this torch has."""
+
+from __future__ import annotations
+
+import torch
+
+_matmul = torch.backends.cuda.matmul
+# From torch 2.9 on there are two interfaces, and mixing them raises even on reading. So only one is used.
+_HAS_PRECISION_NAMES = hasattr(torch.backends, "fp32_precision")
+_SWITCH = "fp32_precision" if _HAS_PRECISION_NAMES else "allow_tf32"
+_AT_START = getattr(_matmul, _SWITCH)
+
+
+def allow(allowed: bool) -> None:
+    _set(("tf32" if allowed else "ieee") if _HAS_PRECISION_NAMES else allowed)
+
+
+def restore() -> None:
+    """Puts the switch back to where torch and the environment had it."""
+    _set(_AT_START)
+
+
+def is_allowed() -> bool:
+    """What torch believes. The libraries below it can be told otherwise."""
+    return getattr(_matmul, _SWITCH) in (True, "tf32")
+
+
+def _set(value: object) -> None:
+    if getattr(_matmul, _SWITCH) != value:
+        setattr(_matmul, _SWITCH, value)
