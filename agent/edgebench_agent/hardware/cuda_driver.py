@@ -1,0 +1,88 @@
+"""The few calls of CUDA's driver library that torch does not offer on every version."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import uuid
+from dataclasses import dataclass
+from typing import Any, Sequence
+
+_MAX_DYNAMIC_SHARED_BYTES = 8
+
+
+class CudaError(Exception):
+    pass
+
+
+@functools.lru_cache(maxsize=None)
+def _driver() -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL("libcuda.so.1")
+    except OSError as error:
+        raise CudaError(str(error)) from None
+
+
+def _call(function: str, *arguments: Any) -> None:
+    if status := getattr(_driver(), function)(*arguments):
+        name = ctypes.c_char_p()
+        _driver().cuGetErrorName(status, ctypes.byref(name))
+        raise CudaError(f"{function} gave {(name.value or b'an unknown error').decode()}")
+
+
+def device_uuid(index: int) -> str:
+    """As NVML writes it. The index is CUDA's, and so torch's."""
+    device, raw = ctypes.c_int(), ctypes.create_string_buffer(16)
+    _call("cuInit", 0)
+    _call("cuDeviceGet", ctypes.byref(device), index)
+    _call("cuDeviceGetUuid", raw, device)
+    return f"GPU-{uuid.UUID(bytes=raw.raw)}"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    function: ctypes.c_void_p
+    threads: int
+    shared_bytes: int
+
+    def resident_blocks(self) -> int:
+        """How many blocks fit on one SM at once."""
+        count = ctypes.c_int()
+        shared = ctypes.c_size_t(self.shared_bytes)
+        _call(
+            "cuOccupancyMaxActiveBlocksPerMultiprocessor",
+            ctypes.byref(count),
+            self.function,
+            self.threads,
+            shared,
+        )
+        return count.value
+
+    def launch(self, blocks: int, stream: int, arguments: Sequence[ctypes.c_void_p | ctypes.c_int]) -> None:
+        pointers = (ctypes.c_void_p * len(arguments))(*map(ctypes.addressof, arguments))
+        grid, block = (blocks, 1, 1), (self.threads, 1, 1)
+        _call(
+            "cuLaunchKernel",
+            self.function,
+            *grid,
+            *block,
+            self.shared_bytes,
+            ctypes.c_void_p(stream),
+            pointers,
+            None,
+        )
+
+
+def load_module(image: bytes) -> ctypes.c_void_p:
+    """Into the calling thread's current context."""
+    module = ctypes.c_void_p()
+    _call("cuModuleLoadData", ctypes.byref(module), image)
+    return module
+
+
+def find_kernel(module: ctypes.c_void_p, name: str, threads: int, shared_bytes: int = 0) -> Kernel:
+    function = ctypes.c_void_p()
+    _call("cuModuleGetFunction", ctypes.byref(function), module, name.encode())
+    if shared_bytes:
+        _call("cuFuncSetAttribute", function, _MAX_DYNAMIC_SHARED_BYTES, shared_bytes)
+    return Kernel(function, threads, shared_bytes)

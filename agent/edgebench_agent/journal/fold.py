@@ -1,0 +1,102 @@
+"""The one fold from a journal's records to a result. Every view of a run goes through it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from edgebench_agent.findings.evidence import Evidence
+from edgebench_agent.findings.registry import findings_for
+from edgebench_agent.journal.case_result import CaseRecords, case_result
+from edgebench_agent.journal.reader import JournalError, parse_records
+from edgebench_agent.journal.records import FORMAT, EndRecord, Record
+from edgebench_agent.journal.relations import relate
+from edgebench_agent.journal.result import HostResult
+from edgebench_agent.journal.timeline import Series, Timeline, Window
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where a run stands. Unlike a result, it is cheap to work out."""
+
+    stage: str
+    cases_done: int = 0
+    cases_failed: int = 0
+    cases_total: int = 0
+    ratio: float = 0.0
+    current_case: str | None = None
+
+
+class Fold:
+    def __init__(self, keep_telemetry: bool = True) -> None:
+        """Without telemetry, memory stays small enough to follow a whole fleet's progress."""
+        self.system: dict[str, Any] = {}
+        self.cases: list[CaseRecords] = []
+        self.timeline = Timeline()
+        self.end: EndRecord | None = None
+        self._keep_telemetry = keep_telemetry
+        self._stage = "starting"
+        self._idle: list[Window] = []
+        self._current: CaseRecords | None = None
+
+    def add_lines(self, lines: bytes) -> None:
+        for record in parse_records(lines):
+            try:
+                self.add(record)
+            except (LookupError, TypeError, ValueError):
+                raise JournalError(f"the journal is damaged at {str(record)[:60]}. Run the plan again.") from None
+
+    def add(self, record: Record) -> None:
+        if record["type"] == "sample":
+            if self._keep_telemetry:
+                self.timeline.add_sample(record["t"], record["values"])
+        elif record["type"] == "series":
+            self.timeline.series.extend(Series(name, labels) for name, labels in record["series"])
+        elif record["type"] == "run":
+            if record["format"] > FORMAT:
+                raise JournalError(
+                    f"the journal has format {record['format']}, and this release reads up to {FORMAT}. "
+                    "Upgrade edgebench."
+                )
+        elif record["type"] == "waiting":
+            self._stage = "waiting for another run"
+        elif record["type"] == "system":
+            self.system.update(record["system"])
+            self._stage = "starting"
+        elif record["type"] == "idle":
+            self._idle = [(record["start"], record["end"])]
+        elif record["type"] == "cases":
+            self.cases = [CaseRecords(planned) for planned in record["cases"]]
+            self._stage = "running"
+        elif record["type"] == "turn":
+            self._current = self.cases[record["case"]]
+        elif record["type"] == "facts":
+            self.cases[record["case"]].add_facts(record)
+        elif record["type"] == "round":
+            self.cases[record["case"]].rounds.append(record)
+        elif record["type"] == "done":
+            self.cases[record["case"]].done = record
+            self._current = None
+        elif record["type"] == "end":
+            self.end, self._stage, self._current = record, record["status"], None
+
+    def progress(self) -> Progress:
+        statuses = [case.done["status"] for case in self.cases if case.done]
+        under_way = sum(case.rounds[-1]["progress"] for case in self.cases if case.rounds and not case.done)
+        return Progress(
+            stage=self._stage,
+            cases_done=len(statuses),
+            cases_failed=statuses.count("failed"),
+            cases_total=len(self.cases),
+            ratio=(len(statuses) + under_way) / len(self.cases) if self.cases else 0.0,
+            current_case=self._current.planned["id"] if self._current else None,
+        )
+
+    def result(self, host: str, status: str = "running", error: str | None = None) -> HostResult:
+        """The status and error given apply only if the journal has no end of its own."""
+        if self.end:
+            status, error = self.end["status"], self.end["error"]
+        idle = self.timeline.summarize(self._idle)
+        cases = relate([case_result(records, self.timeline, self.system) for records in self.cases])
+        judged = [replace(case, findings=findings_for(Evidence(case, self.system, idle))) for case in cases]
+        return HostResult(host, status, error, self.system, judged)

@@ -1,0 +1,143 @@
+"""The records of a journal, format 1. `t`, `start` and `end` are seconds on the device's monotonic clock.
+
+A reader skips types and fields that it does not know, so adding either needs no new format.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal, TypedDict, Union
+
+FORMAT = 1
+
+
+class RunRecord(TypedDict):
+    """Always first."""
+
+    type: Literal["run"]
+    format: int
+    run: str
+    plan: str
+    label: str | None
+    started: str
+    commit: str | None
+    t: float
+
+
+class WaitingRecord(TypedDict):
+    """Another run holds the device."""
+
+    type: Literal["waiting"]
+
+
+class SystemRecord(TypedDict):
+    """Adds to what earlier ones said."""
+
+    type: Literal["system"]
+    system: dict[str, Any]
+
+
+class IdleRecord(TypedDict):
+    """A window before any work, which shows what else the device was doing."""
+
+    type: Literal["idle"]
+    start: float
+    end: float
+
+
+class PlannedCase(TypedDict):
+    id: str
+    workload: str
+    version: int
+    params: dict[str, Any]
+    device: str
+
+
+class CasesRecord(TypedDict):
+    """Later records name a case by its position here."""
+
+    type: Literal["cases"]
+    cases: list[PlannedCase]
+
+
+class TurnRecord(TypedDict):
+    """This case now has the device."""
+
+    type: Literal["turn"]
+    case: int
+
+
+class FactsRecord(TypedDict):
+    type: Literal["facts"]
+    case: int
+    metrics: dict[str, float]
+    details: dict[str, Any]
+    figures: dict[str, float]
+
+
+class WarmupRecord(TypedDict):
+    type: Literal["warmup"]
+    case: int
+    samples: list[float]
+    settled: bool
+
+
+class RoundRecord(TypedDict):
+    type: Literal["round"]
+    case: int
+    start: float
+    end: float
+    samples: list[float]
+    iterations: int
+    reference: float | None
+    # How much of the case is done, from 0 to 1.
+    progress: float
+
+
+class DoneRecord(TypedDict):
+    type: Literal["done"]
+    case: int
+    status: str
+    reason: str | None
+    # What ended a measurement that went well.
+    stop: str | None
+    # Unix time, by the device's clock.
+    time: float
+
+
+class SeriesRecord(TypedDict):
+    """Appends columns to the samples that follow."""
+
+    type: Literal["series"]
+    series: list[tuple[str, dict[str, str]]]
+
+
+class SampleRecord(TypedDict):
+    type: Literal["sample"]
+    t: float
+    values: list[float | None]
+
+
+class EndRecord(TypedDict):
+    """Always last. A journal without one is still being written, or was lost."""
+
+    type: Literal["end"]
+    status: str
+    error: str | None
+    t: float
+
+
+Record = Union[
+    RunRecord,
+    WaitingRecord,
+    SystemRecord,
+    IdleRecord,
+    CasesRecord,
+    TurnRecord,
+    FactsRecord,
+    WarmupRecord,
+    RoundRecord,
+    DoneRecord,
+    SeriesRecord,
+    SampleRecord,
+    EndRecord,
+]

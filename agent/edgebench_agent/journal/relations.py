@@ -1,0 +1,53 @@
+"""Figures that one case gets from another in the same run."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+
+from edgebench_agent.journal.result import CaseResult
+
+_LAUNCH_SHARE = 0.5
+_MEMORY_SHARE = 0.6
+
+
+def relate(cases: list[CaseResult]) -> list[CaseResult]:
+    standard_seconds = {
+        _rung_key(case): case.seconds.median
+        for case in cases
+        if case.workload == "pinn" and case.params["variant"] == "standard" and case.seconds
+    }
+    # The largest copy is the one least helped by caches.
+    copies = [case for case in cases if case.workload == "memory" and case.params["direction"] == "device"]
+    bandwidth = {
+        case.device: case.metrics["bytes_per_second"]
+        for case in sorted(copies, key=lambda case: case.params["bytes"])
+        if case.seconds
+    }
+    related = []
+    for case in cases:
+        metrics, details = dict(case.metrics), dict(case.details)
+        if case.seconds:
+            if case.workload == "pinn" and (standard := standard_seconds.get(_rung_key(case))):
+                metrics["speedup"] = standard / case.seconds.median
+            if "bytes_per_second" in metrics and case.device in bandwidth and case.workload != "memory":
+                metrics["bandwidth_ratio"] = metrics["bytes_per_second"] / bandwidth[case.device]
+            if bound := _bound(metrics, case.seconds.median):
+                details["bound"] = bound
+        related.append(replace(case, metrics=metrics, details=details))
+    return related
+
+
+def _rung_key(case: CaseResult) -> str:
+    return json.dumps([case.device, {**case.params, "variant": None}], sort_keys=True)
+
+
+def _bound(metrics: dict[str, float], seconds: float) -> str | None:
+    # Either the same calls on no data take about as long, or the GPU's kernels leave most of the time empty.
+    if metrics.get("launch_seconds", 0) >= _LAUNCH_SHARE * seconds:
+        return "launch"
+    if metrics.get("kernel_seconds", seconds) <= (1 - _LAUNCH_SHARE) * seconds:
+        return "launch"
+    if "bandwidth_ratio" not in metrics:
+        return None
+    return "memory" if metrics["bandwidth_ratio"] >= _MEMORY_SHARE else "compute"

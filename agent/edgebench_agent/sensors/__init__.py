@@ -1,0 +1,1 @@
+"""Telemetry: a module per source, each with one read method."""

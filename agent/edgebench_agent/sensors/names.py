@@ -1,0 +1,47 @@
+"""The names of readings. They are public: Prometheus shows them under the prefix edgebench_."""
+
+from __future__ import annotations
+
+DESCRIPTIONS: dict[str, str] = {}
+
+
+def _name(name: str, description: str) -> str:
+    DESCRIPTIONS[name] = description
+    return name
+
+
+GPU_UTILIZATION = _name("gpu_utilization_ratio", "Share of time in which the GPU was busy.")
+GPU_CLOCK = _name("gpu_clock_hertz", "GPU clock, by domain.")
+GPU_CLOCK_LIMIT = _name("gpu_clock_limit_hertz", "Highest SM clock that the GPU may use.")
+GPU_MEMORY_USED = _name("gpu_memory_used_bytes", "GPU memory in use.")
+GPU_MEMORY_TOTAL = _name("gpu_memory_total_bytes", "GPU memory installed.")
+GPU_POWER = _name("gpu_power_watts", "Power drawn by the GPU alone.")
+GPU_POWER_LIMIT = _name("gpu_power_limit_watts", "Power limit in force for the GPU.")
+
+MODULE_POWER = _name("module_power_watts", "Power drawn by the whole module.")
+RAIL_POWER = _name("rail_power_watts", "Power on one rail, by the board's own name for it.")
+ENERGY = _name("energy_joules_total", "Energy used, by scope.")
+TEMPERATURE = _name("temperature_celsius", "Temperature, by sensor.")
+ENGINE_ACTIVE = _name("engine_active", "1 while an engine such as a DLA is powered for work.")
+
+THROTTLED = _name("throttled", "1 while clocks are held down for this reason.")
+
+CPU_UTILIZATION = _name("cpu_utilization_ratio", "Busy share of all CPUs since the previous sample.")
+CPU_CLOCK = _name("cpu_clock_hertz", "Clock of one CPU.")
+MEMORY_USED = _name("memory_used_bytes", "Host memory that is not available to new work.")
+MEMORY_TOTAL = _name("memory_total_bytes", "Host memory installed.")
+SENSOR_UP = _name("sensor_up", "1 if this source of readings answered.")
+DEVICE_INFO = _name("device_info", "Always 1. The labels describe the device and its software.")
+
+RUN_ACTIVE = _name("run_active", "1 while a run is under way or waiting for the device.")
+RUN_PROGRESS = _name("run_progress_ratio", "How much of the active run is done.")
+CASE_RUNNING = _name("case_running", "1 for the case that has the device now.")
+
+BENCHMARK_DURATION = _name("benchmark_duration_seconds", "Median time of one iteration, in the latest result.")
+BENCHMARK_FLOPS = _name("benchmark_flops_per_second", "Arithmetic rate, in the latest result.")
+BENCHMARK_ITEMS = _name("benchmark_items_per_second", "Points, elements or items per second, in the latest result.")
+BENCHMARK_BYTES = _name("benchmark_bytes_per_second", "Memory traffic, in the latest result.")
+BENCHMARK_PEAK = _name("benchmark_peak_ratio", "Share of the dense peak at the clock seen, in the latest result.")
+BENCHMARK_ENERGY = _name("benchmark_energy_joules", "Energy of one iteration by scope, in the latest result.")
+BENCHMARK_INFO = _name("benchmark_info", "Always 1. The labels are the case's built-in parameters.")
+BENCHMARK_TIME = _name("benchmark_last_success_timestamp_seconds", "When the latest result was measured.")
