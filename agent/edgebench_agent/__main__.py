@@ -1,0 +1,3 @@
+from edgebench_agent.cli.main import main
+
+main(prog_name="edgebench-agent")

@@ -1,0 +1,1 @@
+"""The edgebench-agent command. It only parses and prints."""

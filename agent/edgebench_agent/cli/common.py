@@ -1,0 +1,77 @@
+"""What the two commands share. Commands import their work when they run, so that --help stays quick."""
+
+from __future__ import annotations
+
+import io
+import sys
+from typing import Any, Callable, TypeVar
+
+import click
+
+from edgebench_agent.errors import EdgebenchError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+RESULT_FORMATS = ("table", "json", "csv", "markdown")
+
+
+class Program(click.Group):
+    """Shows our errors, and the system's, as one sentence."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # A terminal that cannot show µ should not cost the result.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (EdgebenchError, OSError) as error:
+            from edgebench_agent.display.text import printable
+
+            click.echo(printable(_sentence(error)), err=True)
+            ctx.exit(getattr(error, "exit_status", 1))
+
+
+def _sentence(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}. Check that path; EDGEBENCH_HOME moves edgebench's own data."
+    return str(error)
+
+
+def format_option(*formats: str) -> Callable[[Command], Command]:
+    choices = click.Choice(formats, case_sensitive=False)
+    return click.option("--format", "form", type=choices, default=formats[0], show_default=True, help="Output format.")
+
+
+def run_options(command: Command) -> Command:
+    for add in (
+        format_option(*RESULT_FORMATS),
+        click.option("--label", callback=_text, metavar="TEXT", help="A name to find this run by."),
+        click.option("--dry-run", is_flag=True, help="List the cases and the expected time, and run nothing."),
+        click.argument("plan_name", metavar="[PLAN]", default="quick"),
+    ):
+        command = add(command)
+    return command
+
+
+def converted(convert: Callable[[str], Any]) -> Callable[[click.Context, click.Parameter, str | None], Any]:
+    """A callback that reads an option as a plan would read the same value."""
+
+    def callback(context: click.Context, parameter: click.Parameter, written: str | None) -> Any:
+        try:
+            return None if written is None else convert(written)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return callback
+
+
+def _parse_text(written: str) -> str:
+    from edgebench_agent.workloads.parameters import text
+
+    return text(written)
+
+
+_text = converted(_parse_text)

@@ -1,0 +1,54 @@
+from __future__ import annotations
+
+import contextlib
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from edgebench_agent.cli.common import run_options
+
+if TYPE_CHECKING:
+    from edgebench_agent.journal.result import RunResult
+    from edgebench_agent.plan.model import Plan
+
+
+@click.command()
+@run_options
+def run(plan_name: str, dry_run: bool, label: str | None, form: str) -> None:
+    """Run a plan on this device.
+
+    PLAN is a YAML file, or one of quick (the default), matmul, pinn, ops, sustain and full.
+
+    Example: edgebench-agent run matmul --format json
+    """
+    from edgebench_agent.display.plans import render_plan
+    from edgebench_agent.display.results import render_result
+    from edgebench_agent.plan.load import load_plan
+
+    plan = load_plan(plan_name)
+    if dry_run:
+        click.echo(render_plan(plan, form))
+        return
+    result = run_with_progress(plan, label)
+    click.echo(render_result(result, form))
+    sys.exit(result.exit_status)
+
+
+def run_with_progress(plan: Plan, label: str | None = None) -> RunResult:
+    import platform
+
+    from edgebench_agent.display.progress import ProgressLines, ProgressRow
+    from edgebench_agent.journal.fold import Progress
+    from edgebench_agent.run.foreground import run_here
+    from edgebench_agent.run.job import new_job
+
+    display: ProgressRow | ProgressLines = ProgressRow() if sys.stderr.isatty() else ProgressLines()
+
+    def show(progress: Progress) -> None:
+        # A closed terminal is no reason to lose the run.
+        with contextlib.suppress(OSError):
+            display.update(platform.node(), progress)
+
+    with contextlib.closing(display):
+        return run_here(new_job(plan, label), show)

@@ -1,0 +1,34 @@
+"""An explanation, for people."""
+
+from __future__ import annotations
+
+from edgebench_agent.display.cases import COLUMNS, case_row
+from edgebench_agent.display.text import Column, paragraph, table
+from edgebench_agent.explain.explanation import Explanation, tera
+
+
+def render_explanation(explained: Explanation) -> str:
+    parts = [paragraph(text) for text in explained.explanation or [explained.device]]
+    if explained.cases:
+        parts.append(table(COLUMNS, [case_row(case) for case in explained.cases], "  "))
+    ratios = explained.peak_ratios or {}
+    rows = [
+        (
+            dtype,
+            tera(peak, dtype),
+            f"{ratios[dtype]:.0%}" if dtype in ratios else "",
+            "inferred or unchecked" if dtype in explained.uncertain else "",
+        )
+        for dtype, peak in explained.peaks.items()
+    ]
+    if rows:
+        columns = (
+            Column("dtype"),
+            Column("dense peak", is_number=True),
+            Column("this figure", is_number=True),
+            Column(""),
+        )
+        parts.append(table(columns, rows, "  "))
+    if "clock_megahertz" in explained.uncertain:
+        parts.append("The clock behind these peaks has not been checked against the maker's documents.")
+    return "\n\n".join(parts)

@@ -1,0 +1,29 @@
+"""What a plan would run."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+
+from edgebench_agent.display.text import Column, csv_table, markdown_table, table
+from edgebench_agent.plan.model import Plan
+from edgebench_agent.run.schedule import expected_run_seconds, expected_seconds
+from edgebench_agent.units import format_seconds
+
+_COLUMNS = (Column("case"), Column("device"), Column("expected", is_number=True))
+
+
+def render_plan(plan: Plan, form: str) -> str:
+    total = expected_run_seconds(plan.cases)
+    if form == "json":
+        cases = [{**asdict(case), "expected_seconds": expected_seconds(case)} for case in plan.cases]
+        return json.dumps({"name": plan.name, "expected_seconds": total, "cases": cases})
+    if form == "csv":
+        figures = [(case.id, case.device, expected_seconds(case)) for case in plan.cases]
+        return csv_table(("case", "device", "expected_seconds"), figures)
+    rows = [(case.id, case.device, format_seconds(expected_seconds(case))) for case in plan.cases]
+    count = f"{len(rows):,} case{'s' * (len(rows) > 1)}"
+    per_device = " A case on 'all' or 'gpus' runs once for each such device."
+    footer = f"{count}, about {format_seconds(total)} on each host."
+    footer += per_device * any(case.device in ("all", "gpus") for case in plan.cases)
+    return f"{(markdown_table if form == 'markdown' else table)(_COLUMNS, rows)}\n\n{footer}"

@@ -1,0 +1,1 @@
+"""Whether a quoted rate is possible, and what produced it."""

@@ -1,0 +1,47 @@
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from edgebench_agent.journal.result import CaseResult
+from edgebench_agent.units import three_digits
+
+HOW_TO_CHECK = (
+    "To check, run 'edgebench-agent explain' on the device, or evaluate this in your own process: "
+    'x = torch.full((256, 256), 1 + 2**-20, device="cuda"); (x @ torch.eye(256, device="cuda") == x).all(). '
+    "True means fp32, and False means TF32. torch's own flag can be wrong either way."
+)
+HOW_TO_SWITCH = (
+    "For true fp32, set torch.backends.cuda.matmul.allow_tf32 = False (from torch 2.9: "
+    'torch.backends.cuda.matmul.fp32_precision = "ieee"), and unset TORCH_ALLOW_TF32_CUBLAS_OVERRIDE and '
+    "NVIDIA_TF32_OVERRIDE. TF32 is on by default up to torch 1.11, and in NVIDIA's containers."
+)
+NOT_THE_DLA = "torch does not use the DLA: only TensorRT does."
+
+
+@dataclass(frozen=True)
+class Explanation:
+    device: str
+    # Dense FLOP/s by dtype.
+    peaks: dict[str, float]
+    # What in the peak tables is inferred or unchecked.
+    uncertain: list[str]
+    # The verdict, a paragraph each.
+    explanation: list[str] = field(default_factory=list)
+    dtype: str | None = None
+    flops_per_second: float | None = None
+    # Whether the device can reach that rate in that dtype.
+    possible: bool | None = None
+    # The dtype that most likely produced the figure.
+    likely: str | None = None
+    peak_ratios: dict[str, float] | None = None
+    likely_mode: str | None = None
+    # The cases behind a verdict that was measured.
+    cases: list[CaseResult] | None = None
+
+
+def spoken(dtype: str) -> str:
+    return "TF32" if dtype == "tf32" else dtype
+
+
+def tera(flops_per_second: float, dtype: str | None = None) -> str:
+    return f"{three_digits(flops_per_second / 1e12)} {'TOPS' if dtype == 'int8' else 'TFLOPS'}"

@@ -1,0 +1,1 @@
+"""Telemetry, progress and results for Prometheus."""

@@ -1,0 +1,49 @@
+"""Progress and results as readings."""
+
+from __future__ import annotations
+
+from typing import Any, Iterator, Mapping
+
+from edgebench_agent.journal.fold import Progress
+from edgebench_agent.journal.result import CaseResult
+from edgebench_agent.sensors import names
+from edgebench_agent.sensors.reading import Reading, reading
+
+_RATES = {
+    "flops_per_second": names.BENCHMARK_FLOPS,
+    "items_per_second": names.BENCHMARK_ITEMS,
+    "bytes_per_second": names.BENCHMARK_BYTES,
+    "peak_ratio": names.BENCHMARK_PEAK,
+}
+_DEVICE_LABELS = ("model", "os", "kernel", "cpu", "driver", "cuda", "torch", "python", "agent")
+
+
+def device_reading(system: Mapping[str, Any]) -> Reading:
+    labels = {name: str(system[name]) for name in _DEVICE_LABELS if name in system}
+    if gpus := sorted({gpu["name"] for gpu in system["gpus"] if "name" in gpu}):
+        labels["gpu_name"] = ", ".join(gpus)
+    return reading(names.DEVICE_INFO, 1, **labels)
+
+
+def progress_readings(progress: Progress | None) -> Iterator[Reading]:
+    yield reading(names.RUN_ACTIVE, int(progress is not None))
+    if progress:
+        yield reading(names.RUN_PROGRESS, progress.ratio)
+        if progress.current_case:
+            yield reading(names.CASE_RUNNING, 1, case=progress.current_case)
+
+
+def result_readings(case: CaseResult, measured_at: float) -> Iterator[Reading]:
+    assert case.seconds
+    key = {"case": case.id, "workload": case.workload, "device": case.device}
+    yield reading(names.BENCHMARK_DURATION, case.seconds.median, **key)
+    yield reading(names.BENCHMARK_TIME, measured_at, **key)
+    for metric, name in _RATES.items():
+        if metric in case.metrics:
+            yield reading(name, case.metrics[metric], **key)
+    for energy in case.energy:
+        yield reading(names.BENCHMARK_ENERGY, energy.joules, scope=energy.scope, **key)
+    # Mappings and lists hold the user's own names, which would make labels without bound.
+    built_in = {name: value for name, value in case.params.items() if not isinstance(value, (dict, list))}
+    labels = {name: f"{value:g}" if isinstance(value, float) else str(value) for name, value in built_in.items()}
+    yield reading(names.BENCHMARK_INFO, 1, **labels, **key)

@@ -1,0 +1,1 @@
+"""The supervisor: it holds the device, drives the worker, samples and journals."""

@@ -1,0 +1,45 @@
+"""Stopping a run: by a signal to its supervisor, or by a file in its folder."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+import time
+from pathlib import Path
+from typing import Iterator
+
+POLL_SECONDS = 0.1
+
+
+class Cancelled(Exception):
+    pass
+
+
+class Cancellation:
+    """Checked wherever the supervisor waits, so that a run never stops halfway through a record."""
+
+    def __init__(self, request_file: Path) -> None:
+        self._request_file = request_file
+        self._signalled = False
+
+    def check(self) -> None:
+        if self._signalled or self._request_file.exists():
+            raise Cancelled
+
+    def pause(self) -> None:
+        time.sleep(POLL_SECONDS)
+        self.check()
+
+    @contextlib.contextmanager
+    def on_signals(self) -> Iterator[None]:
+        def note(number: int, frame: object) -> None:
+            self._signalled = True
+
+        # One that is ignored, as under nohup, stays ignored.
+        numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        previous = {n: signal.signal(n, note) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
+        try:
+            yield
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)

@@ -1,0 +1,27 @@
+"""A run with no controller: this process is its supervisor."""
+
+from __future__ import annotations
+
+import platform
+from typing import Callable
+
+from edgebench_agent.journal.fold import Fold, Progress
+from edgebench_agent.journal.records import Record
+from edgebench_agent.journal.result import RunResult
+from edgebench_agent.run.folder import create_run, run_folder
+from edgebench_agent.run.job import Job
+from edgebench_agent.run.supervisor import supervise
+
+
+def run_here(job: Job, on_progress: Callable[[Progress], None]) -> RunResult:
+    fold = Fold()
+
+    def listen(record: Record) -> None:
+        fold.add(record)
+        if record["type"] != "sample":
+            on_progress(fold.progress())
+
+    descriptor = create_run(job)
+    assert descriptor is not None, "a new job has a new id"
+    supervise(run_folder(job.info.run), descriptor, listen)
+    return RunResult(job.info, [fold.result(platform.node())])

@@ -1,0 +1,151 @@
+"""One case, from its first turn to its last."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from edgebench_agent import clock
+from edgebench_agent.journal.writer import JournalWriter
+from edgebench_agent.plan.model import Case
+from edgebench_agent.run.sampler import Sampler
+from edgebench_agent.run.worker_client import RequestFailed, RequestTimedOut, WorkerClient, WorkerKind
+from edgebench_agent.timing import stop_rule
+from edgebench_agent.timing.warmup import MIN_BLOCK_SECONDS
+from edgebench_agent.units import format_seconds
+
+_WARMUP_SHARE_OF_BUDGET = 0.25
+
+
+@dataclass(frozen=True)
+class Rig:
+    """What all of a run's measurements share."""
+
+    worker: WorkerClient
+    sampler: Sampler
+    journal: JournalWriter
+    files: Path
+
+
+@dataclass
+class Measurement:
+    index: int
+    case: Case
+    kind: WorkerKind
+    rig: Rig
+    status: str | None = None
+    _rounds: list[list[float]] = field(default_factory=list)
+    _memo: dict[str, Any] = field(default_factory=dict)
+    _block_iterations: int = 0
+    _wants_profile: bool = False
+    _measured_seconds: float = 0.0
+    # Of the case's own turns. Other cases' turns and the start of a worker are not its doing.
+    _spent_seconds: float = 0.0
+
+    def take_turn(self) -> None:
+        """Times one round. Whatever goes wrong in the worker ends this case only."""
+        self.rig.journal.write({"type": "turn", "case": self.index})
+        try:
+            self.rig.worker.ensure(self.kind)
+            if stop := self._round():
+                self._finish("ok", stop=stop)
+        except RequestFailed as error:
+            self._finish(error.status, reason=str(error))
+        except RequestTimedOut:
+            timeout = format_seconds(self.case.timeout_seconds)
+            self._finish(
+                "failed",
+                reason=f"it passed its timeout of {timeout}, which covers set-up, warm-up and all rounds. "
+                "Raise 'timeout', or make the case smaller.",
+            )
+
+    def profile(self) -> None:
+        """Adds what the profiler sees. The timings stand without it."""
+        if self.status == "ok" and self._wants_profile:
+            with contextlib.suppress(RequestFailed, RequestTimedOut):
+                self.rig.worker.ensure(self.kind)
+                deadline = clock.now() + self.case.timeout_seconds
+                self._record_facts(self.rig.worker.request("profile", deadline, case=self._order()))
+
+    def _round(self) -> str | None:
+        case, worker = self.case, self.rig.worker
+        sustain = case.sustain_seconds
+        if sustain:
+            seconds = stop_rule.sustained_round_seconds(sustain)
+        else:
+            seconds = stop_rule.round_seconds(case.budget_seconds, case.timeout_seconds)
+        began = clock.now()
+        deadline = began + case.timeout_seconds + (sustain or 0) - self._spent_seconds
+        if not self._rounds:
+            self._set_up(deadline)
+        round_began = clock.now()
+        worker.request("resume", deadline, case=self._order(), block_iterations=self._block_iterations, seconds=seconds)
+        with self.rig.sampler.window(max(seconds, MIN_BLOCK_SECONDS)):
+            timed = worker.request("measure", deadline, block_iterations=self._block_iterations, seconds=seconds)
+        # A reference between sustained rounds would be a rest.
+        reference = None if sustain else worker.request("reference", deadline)["seconds"]
+
+        self._block_iterations = timed["block_iterations"]
+        self._rounds.append(timed["samples"])
+        self._measured_seconds += timed["end"] - timed["start"]
+        self._spent_seconds += clock.now() - began
+        budget = sustain or case.budget_seconds
+        self.rig.journal.write(
+            {
+                "type": "round",
+                "case": self.index,
+                "start": timed["start"],
+                "end": timed["end"],
+                "samples": timed["samples"],
+                "iterations": timed["iterations"],
+                "reference": reference,
+                "progress": round(min(self._measured_seconds / budget, len(self._rounds) / stop_rule.MIN_ROUNDS, 1), 3),
+            }
+        )
+        self._record_facts(worker.request("observe", deadline + 1))
+        if sustain:
+            return "sustain" if self._measured_seconds >= sustain else None
+        rounds_until_timeout = (deadline - clock.now()) / (clock.now() - round_began)
+        return stop_rule.stop_reason(self._rounds, budget - self._measured_seconds, rounds_until_timeout)
+
+    def _set_up(self, deadline: float) -> None:
+        case = self.case
+        # A long warm-up would use up the burst that a sustained case is there to see.
+        limit = 0 if case.sustain_seconds else min(case.budget_seconds, case.timeout_seconds) * _WARMUP_SHARE_OF_BUDGET
+        ready = self.rig.worker.request("set_up", deadline, case=self._order(), warmup_seconds=limit)
+        self._memo, self._wants_profile = ready["memo"], ready["wants_profile"]
+        self._block_iterations = ready["block_iterations"]
+        self._record_facts(ready)
+        self.rig.journal.write(
+            {"type": "warmup", "case": self.index, "samples": ready["warmup"], "settled": ready["settled"]}
+        )
+
+    def _order(self) -> dict[str, Any]:
+        return {
+            "index": self.index,
+            "workload": self.case.workload,
+            "params": self.case.params,
+            "device": self.case.device,
+            "timeout_seconds": self.case.timeout_seconds,
+            "files": str(self.rig.files),
+            "memo": self._memo,
+        }
+
+    def _record_facts(self, answer: dict[str, Any]) -> None:
+        metrics, details, figures = answer["metrics"], answer["details"], answer.get("figures", {})
+        if metrics or details or figures:
+            self.rig.journal.write(
+                {
+                    "type": "facts",
+                    "case": self.index,
+                    "metrics": metrics,
+                    "details": details,
+                    "figures": figures,
+                }
+            )
+
+    def _finish(self, status: str, reason: str | None = None, stop: str | None = None) -> None:
+        self.status = status
+        self.rig.journal.write_done(self.index, status, reason, stop)

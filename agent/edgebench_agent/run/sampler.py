@@ -1,0 +1,60 @@
+"""Journals telemetry from a thread of the supervisor, so that it never takes the worker's interpreter lock."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from typing import Iterator
+
+from edgebench_agent import clock
+from edgebench_agent.journal.writer import JournalWriter
+from edgebench_agent.sensors.sensor_set import SensorSet
+
+
+class Sampler:
+    def __init__(self, sensors: SensorSet, journal: JournalWriter, interval_seconds: float) -> None:
+        self._sensors = sensors
+        self._journal = journal
+        self._interval_seconds = interval_seconds
+        self._changed = threading.Condition()
+        self._due = clock.now() + interval_seconds
+        self._stopping = False
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        thread = threading.Thread(target=self._sample_until_stopped, name="sampler", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._stopping = True
+                self._changed.notify()
+            thread.join()
+
+    @contextlib.contextmanager
+    def window(self, expected_seconds: float) -> Iterator[None]:
+        """Samples at both edges, and at least once in between, however long the interval is."""
+        with self._changed:
+            self.sample(at_edge=True)
+            self._due = clock.now() + min(self._interval_seconds, expected_seconds) / 2
+            self._changed.notify()
+        yield
+        self.sample(at_edge=True)
+
+    def sample(self, at_edge: bool = False) -> None:
+        with self._changed:
+            t = clock.now()
+            self._journal.write_sample(t, self._sensors.read(at_edge))
+            self._due = t + self._interval_seconds
+
+    def _sample_until_stopped(self) -> None:
+        with self._changed:
+            while not self._stopping:
+                if clock.now() >= self._due:
+                    # A full disk fails the supervisor's next record too, and that ends the run with the cause.
+                    with contextlib.suppress(OSError):
+                        self._due = clock.now() + self._interval_seconds
+                        self.sample()
+                # Always let go for a moment, so that slow sensors cannot shut the supervisor out.
+                self._changed.wait(max(self._due - clock.now(), 0.001))

@@ -1,0 +1,60 @@
+"""The order of a run: which cases share a worker, and which take turns with one another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Mapping, Sequence
+
+from edgebench_agent.plan.model import Case
+from edgebench_agent.run.environment import arithmetic_overrides
+from edgebench_agent.run.worker_client import WorkerKind
+from edgebench_agent.workloads.registry import WORKLOADS
+
+GROUP_SECONDS = 30.0
+# Rough allowances: for checking a case and warming it up in each round, and for importing torch.
+_OVERHEAD_SHARE = 0.4
+_OVERHEAD_SECONDS = 0.5
+_TORCH_START_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What one worker does in its life. The cases of a group, named by their keys, are interleaved."""
+
+    kind: WorkerKind
+    groups: list[list[int]] = field(default_factory=list)
+
+
+def worker_kind(case: Case, environment: Mapping[str, str]) -> WorkerKind:
+    workload = WORKLOADS[case.workload]
+    inherits = workload.inherits_environment(case.params)
+    return WorkerKind(workload.uses_torch, frozenset() if inherits else arithmetic_overrides(environment))
+
+
+def schedule(cases: Mapping[int, Case], environment: Mapping[str, str]) -> list[Batch]:
+    batches: dict[tuple[WorkerKind, int | None], Batch] = {}
+    filling: dict[WorkerKind, tuple[list[int], float]] = {}
+    for index, case in cases.items():
+        workload, kind = WORKLOADS[case.workload], worker_kind(case, environment)
+        batch = batches.setdefault((kind, index if workload.runs_users_code else None), Batch(kind))
+        if case.sustain_seconds or workload.runs_users_code or workload.runs_alone(case.params):
+            batch.groups.append([index])
+            continue
+        group, seconds = filling.get(kind, ([], 0.0))
+        if not group or seconds + expected_seconds(case) > GROUP_SECONDS:
+            group, seconds = [], 0.0
+            batch.groups.append(group)
+        group.append(index)
+        filling[kind] = group, seconds + expected_seconds(case)
+    # Torch first: the worker that listed the devices is already up.
+    return sorted(batches.values(), key=lambda batch: not batch.kind.uses_torch)
+
+
+def expected_seconds(case: Case) -> float:
+    measuring = case.sustain_seconds or min(case.budget_seconds * (1 + _OVERHEAD_SHARE), case.timeout_seconds)
+    return measuring + _OVERHEAD_SECONDS + WORKLOADS[case.workload].setup_seconds(case.params)
+
+
+def expected_run_seconds(cases: Sequence[Case]) -> float:
+    starts = sum(batch.kind.uses_torch for batch in schedule(dict(enumerate(cases)), {}))
+    return sum(map(expected_seconds, cases)) + starts * _TORCH_START_SECONDS

@@ -1,0 +1,1 @@
+"""The process that builds and times cases, and the only one that imports torch."""

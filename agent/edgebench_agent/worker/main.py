@@ -1,0 +1,59 @@
+"""Answers the supervisor's requests, one JSON line each way."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+import threading
+import traceback
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, BinaryIO
+
+from edgebench_agent.worker.session import Session
+from edgebench_agent.workloads.task import Failure, Skip, describe_error
+
+
+def main() -> None:
+    requests_pipe, replies = _take_pipes()
+    # When memory runs out, the kernel should pick this process and spare the supervisor.
+    with contextlib.suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    requests: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_receive, args=(requests_pipe, requests), daemon=True).start()
+    session = Session()
+    while True:
+        replies.write(b"\x1e" + _answer(session, json.loads(requests.get())).encode() + b"\n")
+        replies.flush()
+
+
+def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
+    """Moves the pipes aside, so that nothing a workload prints or reads can touch them."""
+    pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return pipes
+
+
+def _receive(pipe: BinaryIO, requests: SimpleQueue[bytes]) -> None:
+    for line in pipe:
+        requests.put(line)
+    # The supervisor is gone. This worker leads its own process group, which goes with it, even in mid-case.
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
+def _answer(session: Session, request: dict[str, Any]) -> str:
+    try:
+        return json.dumps({"answer": getattr(session, request["action"])(**request["arguments"])}, allow_nan=False)
+    except Skip as skip:
+        reply = {"status": "skipped", "reason": str(skip), "reusable": True}
+    except Failure as failure:
+        reply = {"status": "failed", "reason": str(failure), "reusable": request["action"] != "start"}
+    except BaseException as error:
+        traceback.print_exc()
+        # A CUDA error spoils the process, and after any other surprise its state is not known either.
+        reply = {"status": "failed", "reason": describe_error(error, session.files), "reusable": False}
+    session.forget()
+    return json.dumps(reply)
