@@ -1,0 +1,56 @@
+"""The __main__ of the agent's .pyz. Importing from a zip is slow, so it unpacks itself once per hash.
+
+This file stays readable by older Pythons, so that it can tell them what is wrong.
+"""
+
+import os
+import sys
+
+
+def unpack(archive: str) -> str:
+    import hashlib
+
+    from edgebench_agent.home import data_folder
+
+    with open(archive, "rb") as file:
+        target = data_folder("agents") / hashlib.sha256(file.read()).hexdigest()[:20]
+    if not target.is_dir():
+        import shutil
+        import tempfile
+        import zipfile
+
+        draft = tempfile.mkdtemp(prefix=".new-", dir=target.parent)
+        try:
+            with zipfile.ZipFile(archive) as contents:
+                contents.extractall(draft)
+            os.rename(draft, target)
+        except OSError:
+            shutil.rmtree(draft)
+            # Another process may have been quicker.
+            if not target.is_dir():
+                raise
+    return str(target)
+
+
+def use_unpacked(archive: str) -> None:
+    """Makes every later import of the agent and its dependencies come from the unpacked copy."""
+    try:
+        folder = unpack(archive)
+    except OSError as error:
+        sys.exit(f"cannot unpack the agent: {error}. Set EDGEBENCH_HOME to a folder that you can write.")
+    for name in [name for name in sys.modules if name.partition(".")[0] == "edgebench_agent"]:
+        del sys.modules[name]
+    others = [path for path in sys.path if os.path.abspath(path) != archive]
+    sys.path[:] = [folder, os.path.join(folder, "edgebench_dependencies"), *others]
+    # Each module is byte-compiled at its first import, into a folder that is ours to write.
+    sys.dont_write_bytecode = False
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 8):  # noqa: UP036
+        sys.exit(f"edgebench-agent needs Python 3.8 or later, and {sys.executable} is older. Run it with a newer one.")
+    use_unpacked(os.path.dirname(os.path.abspath(__file__)))
+
+    from edgebench_agent.cli.main import main
+
+    main(prog_name="edgebench-agent")

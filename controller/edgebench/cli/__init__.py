@@ -1,0 +1,1 @@
+"""The edgebench command. It only parses and prints."""

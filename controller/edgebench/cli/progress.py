@@ -1,0 +1,47 @@
+"""A live row per host on a terminal, and plain lines anywhere else."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+from edgebench_agent.display.progress import ProgressLines, describe_progress
+from edgebench_agent.display.text import printable
+from edgebench_agent.journal.fold import Progress
+
+# Drawing takes CPU time from a run on this machine.
+_REDRAWS_PER_SECOND = 2
+
+
+class LiveRows:
+    def __init__(self, hosts: Sequence[str]) -> None:
+        from rich import progress
+        from rich.console import Console
+        from rich.table import Column
+
+        self._rows = progress.Progress(
+            progress.TextColumn("{task.description}", style="bold", markup=False),
+            progress.BarColumn(bar_width=20),
+            progress.TaskProgressColumn(),
+            progress.TextColumn("{task.fields[state]}", markup=False),
+            progress.TextColumn(
+                "{task.fields[case]}", style="dim", markup=False, table_column=Column(ratio=1, no_wrap=True)
+            ),
+            console=Console(stderr=True),
+            refresh_per_second=_REDRAWS_PER_SECOND,
+            transient=True,
+            expand=True,
+        )
+        self._tasks = {host: self._rows.add_task(printable(host), total=1, state="", case="") for host in hosts}
+        self._rows.start()
+
+    def update(self, host: str, progress: Progress) -> None:
+        state, case = printable(describe_progress(progress)), printable(progress.current_case or "")
+        self._rows.update(self._tasks[host], completed=progress.ratio, state=state, case=case)
+
+    def close(self) -> None:
+        self._rows.stop()
+
+
+def progress_display(hosts: Sequence[str]) -> LiveRows | ProgressLines:
+    return LiveRows(hosts) if sys.stderr.isatty() else ProgressLines()

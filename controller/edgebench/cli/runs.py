@@ -1,0 +1,68 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from edgebench_agent.cli.common import RESULT_FORMATS, format_option
+
+if TYPE_CHECKING:
+    from edgebench.store.store import RunSummary
+
+_FIELDS = (
+    "run",
+    "plan",
+    "label",
+    "started",
+    "commit",
+    "hosts",
+    "hosts_ok",
+    "hosts_running",
+    "cases",
+    "cases_failed",
+)
+
+
+@click.command()
+@format_option(*RESULT_FORMATS)
+def runs(form: str) -> None:
+    """List stored runs, newest first.
+
+    Example: edgebench runs --format json
+    """
+    import json
+
+    from edgebench.store.store import open_store
+    from edgebench_agent.display.text import Column, csv_table, markdown_table, table
+
+    with open_store() as store:
+        summaries = store.summaries()
+    values = [[{**vars(one.info), **vars(one)}[name] for name in _FIELDS] for one in summaries]
+    if form == "json":
+        click.echo(json.dumps([dict(zip(_FIELDS, row, strict=True)) for row in values]))
+    elif form == "csv":
+        click.echo(csv_table(_FIELDS, values))
+    elif not summaries:
+        click.echo("No runs yet. Make one with 'edgebench run'.", err=True)
+    else:
+        columns = [
+            *(Column("run"), Column("started", drop_order=2), Column("plan"), Column("label")),
+            *(Column("commit", drop_order=1), Column("hosts"), Column("cases")),
+        ]
+        click.echo((markdown_table if form == "markdown" else table)(columns, [_row(one) for one in summaries]))
+
+
+def _row(summary: RunSummary) -> list[str]:
+    from edgebench_agent.display.results import format_date
+    from edgebench_agent.display.text import shorten
+
+    info = summary.info
+    return [
+        info.run,
+        format_date(info.started),
+        shorten(info.plan, 20),
+        shorten(info.label or "", 24),
+        (info.commit or "")[:8],
+        f"{summary.hosts_running} running" if summary.hosts_running else f"{summary.hosts_ok}/{summary.hosts} ok",
+        str(summary.cases) + (f", {summary.cases_failed} failed" if summary.cases_failed else ""),
+    ]

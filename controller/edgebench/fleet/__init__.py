@@ -1,0 +1,1 @@
+"""Running a plan on many hosts and following their journals."""

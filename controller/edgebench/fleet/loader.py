@@ -1,0 +1,36 @@
+"""Runs on the device before any agent is there: fetches the bundle if it is missing, and hands over to it.
+
+It is sent as source, after that of edgebench_agent/home.py.
+"""
+
+import hashlib
+import os
+import sys
+import zipimport
+from pathlib import Path
+from typing import Any, Dict
+
+
+def load(agents: Path, sha256: str, size: int, marker: str) -> None:
+    bundle = agents / f"{sha256[:20]}.pyz"
+    present = bundle.is_file() and hashlib.sha256(bundle.read_bytes()).hexdigest() == sha256
+    sys.stdout.buffer.write(f"\n{marker} {'present' if present else 'missing'}\n".encode())
+    sys.stdout.buffer.flush()
+    if not present:
+        content = sys.stdin.buffer.read(size)
+        if hashlib.sha256(content).hexdigest() != sha256:
+            sys.exit("the agent was damaged on its way here. Run again.")
+        draft = agents / f".new-{os.getpid()}.pyz"
+        try:
+            draft.write_bytes(content)
+            draft.replace(bundle)
+        finally:
+            draft.unlink(missing_ok=True)
+    entry: Dict[str, Any] = {"__name__": "edgebench_entry"}
+    exec(zipimport.zipimporter(str(bundle)).get_source("__main__") or "", entry)
+    sys.path.insert(0, str(bundle))
+    entry["use_unpacked"](str(bundle))
+
+    from edgebench_agent.run.control import main
+
+    main()

@@ -1,0 +1,1 @@
+"""Collected journals, in SQLite."""

@@ -1,0 +1,48 @@
+"""The store's tables. Its format is SQLite's user_version: the number of migrations applied."""
+
+from __future__ import annotations
+
+import sqlite3
+from pathlib import Path
+
+from edgebench_agent.errors import EdgebenchError
+
+MIGRATIONS = (
+    (
+        """CREATE TABLE runs (
+            id TEXT PRIMARY KEY, plan TEXT NOT NULL, label TEXT, started TEXT NOT NULL, git_commit TEXT
+        )""",
+        # The status is the controller's view, for a journal that has no end. The counts spare `runs` the fold.
+        """CREATE TABLE hosts (
+            run TEXT NOT NULL REFERENCES runs ON DELETE CASCADE, name TEXT NOT NULL, position INTEGER NOT NULL,
+            status TEXT NOT NULL, error TEXT,
+            cases_total INTEGER NOT NULL DEFAULT 0, cases_failed INTEGER NOT NULL DEFAULT 0,
+            PRIMARY KEY (run, name)
+        )""",
+        # Whole lines of a journal, exactly as the device wrote them, compressed with zlib.
+        """CREATE TABLE journal_chunks (
+            run TEXT NOT NULL, host TEXT NOT NULL, byte_offset INTEGER NOT NULL, lines BLOB NOT NULL,
+            PRIMARY KEY (run, host, byte_offset), FOREIGN KEY (run, host) REFERENCES hosts ON DELETE CASCADE
+        )""",
+    ),
+)
+FORMAT = len(MIGRATIONS)
+
+
+def migrate(connection: sqlite3.Connection, path: Path) -> None:
+    if _format_of(connection, path) == FORMAT:
+        return
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        # Asked again under the lock: another controller may have been quicker.
+        for migration in MIGRATIONS[_format_of(connection, path) :]:
+            for statement in migration:
+                connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def _format_of(connection: sqlite3.Connection, path: Path) -> int:
+    found: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if found > FORMAT:
+        raise EdgebenchError(f"{path} has format {found}, and this release reads up to {FORMAT}. Upgrade edgebench.")
+    return found

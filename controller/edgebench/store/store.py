@@ -1,0 +1,159 @@
+from __future__ import annotations
+
+import contextlib
+import sqlite3
+import threading
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from edgebench.inventory.hosts import Host
+from edgebench.store.schema import migrate
+from edgebench_agent.errors import EdgebenchError, InputError, quoted
+from edgebench_agent.home import data_folder
+from edgebench_agent.journal.fold import Fold, Progress
+from edgebench_agent.journal.result import HostResult, RunInfo, RunResult
+
+_BUSY_SECONDS = 60
+_RUN_COLUMNS = "id, plan, label, started, git_commit"
+_NEWEST_FIRST = "ORDER BY started DESC, runs.rowid DESC"
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    info: RunInfo
+    hosts: int
+    hosts_ok: int
+    hosts_running: int
+    cases: int
+    cases_failed: int
+
+
+class Store:
+    """Safe to share between threads, and to open from several processes."""
+
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self._connection = connection
+        self._path = path
+        self._lock = threading.Lock()
+
+    def add_run(self, info: RunInfo, hosts: Sequence[Host]) -> None:
+        with self._transaction() as sql:
+            sql.execute(
+                "INSERT INTO runs VALUES (?, ?, ?, ?, ?)",
+                (info.run, info.plan, info.label, info.started, info.commit),
+            )
+            sql.executemany(
+                "INSERT INTO hosts (run, name, position, status) VALUES (?, ?, ?, 'running')",
+                [(info.run, host.name, position) for position, host in enumerate(hosts)],
+            )
+
+    def append_journal(self, run_id: str, host: str, offset: int, lines: bytes) -> None:
+        chunk = run_id, host, offset, zlib.compress(lines)
+        with self._transaction() as sql:
+            sql.execute("INSERT INTO journal_chunks VALUES (?, ?, ?, ?)", chunk)
+
+    def finish_host(self, run_id: str, host: str, status: str, error: str | None, progress: Progress) -> None:
+        with self._transaction() as sql:
+            sql.execute(
+                "UPDATE hosts SET status = ?, error = ?, cases_total = ?, cases_failed = ? WHERE run = ? AND name = ?",
+                (status, error, progress.cases_total, progress.cases_failed, run_id, host),
+            )
+            # A journal arrives in many small pieces, which take several times the room of one.
+            if lines := _journal(sql, run_id, host):
+                sql.execute("DELETE FROM journal_chunks WHERE run = ? AND host = ?", (run_id, host))
+                sql.execute("INSERT INTO journal_chunks VALUES (?, ?, 0, ?)", (run_id, host, zlib.compress(lines)))
+
+    def journal(self, run_id: str, host: str) -> bytes:
+        with self._transaction() as sql:
+            return _journal(sql, run_id, host)
+
+    def summaries(self) -> list[RunSummary]:
+        with self._transaction() as sql:
+            rows = sql.execute(
+                f"""SELECT {_RUN_COLUMNS}, count(*), sum(status = 'ok'), sum(status = 'running'),
+                    sum(cases_total), sum(cases_failed)
+                FROM runs JOIN hosts ON run = id GROUP BY id {_NEWEST_FIRST}"""
+            )
+            return [RunSummary(RunInfo(*row[:5]), *row[5:]) for row in rows]
+
+    def find_run(self, reference: str) -> RunInfo:
+        """By id, `latest`, label (its newest run) or unique prefix of an id, in that order."""
+        with self._transaction() as sql:
+            runs = [RunInfo(*row) for row in sql.execute(f"SELECT {_RUN_COLUMNS} FROM runs {_NEWEST_FIRST}")]
+        if not runs:
+            raise InputError(f"{self._path} holds no runs yet. Make one with 'edgebench run'.")
+        named = [info for info in runs if reference in (info.run, "latest")] or [
+            info for info in runs if info.label == reference
+        ]
+        if named:
+            return named[0]
+        prefixed = [info for info in runs if reference and info.run.startswith(reference)]
+        if len(prefixed) == 1:
+            return prefixed[0]
+        if prefixed:
+            listed = ", ".join(info.run for info in prefixed[:5])
+            raise InputError(f"{quoted(reference)} starts {len(prefixed)} runs, such as {listed}. Give more of the id.")
+        raise InputError(f"no run has the id or label {quoted(reference)}. 'edgebench runs' lists them.")
+
+    def result(self, info: RunInfo) -> RunResult:
+        with self._transaction() as sql:
+            hosts = sql.execute(
+                "SELECT name, status, error FROM hosts WHERE run = ? ORDER BY position", (info.run,)
+            ).fetchall()
+        return RunResult(info, [self._host_result(info.run, *host) for host in hosts])
+
+    def _host_result(self, run_id: str, host: str, status: str, error: str | None) -> HostResult:
+        fold = Fold()
+        fold.add_lines(self.journal(run_id, host))
+        return fold.result(host, status, error)
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, _explained(self._path), self._connection:
+            yield self._connection
+
+
+@contextlib.contextmanager
+def open_store() -> Iterator[Store]:
+    path = data_folder() / "store.sqlite"
+    with _explained(path):
+        connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, check_same_thread=False)
+    with contextlib.closing(connection):
+        with _explained(path):
+            migrate(connection, path)
+            _use_write_ahead_log(connection)
+            connection.execute("PRAGMA foreign_keys = ON")
+        yield Store(connection, path)
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+    """Lets `show` read during a run, and spares each chunk a sync of the disk."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            # SQLite does not wait for the lock that this switch needs.
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+    connection.execute("PRAGMA synchronous = NORMAL")
+
+
+def _journal(sql: sqlite3.Connection, run_id: str, host: str) -> bytes:
+    chunks = sql.execute(
+        "SELECT lines FROM journal_chunks WHERE run = ? AND host = ? ORDER BY byte_offset", (run_id, host)
+    )
+    return b"".join(zlib.decompress(lines) for (lines,) in chunks)
+
+
+@contextlib.contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, zlib.error) as error:
+        raise EdgebenchError(f"{path}: {error}. Check the disk, or set EDGEBENCH_HOME to use another store.") from None

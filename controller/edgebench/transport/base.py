@@ -1,0 +1,38 @@
+"""What the controller needs of a connection."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from edgebench_agent.errors import EdgebenchError
+
+
+class Unreachable(EdgebenchError):
+    """No connection could be made."""
+
+
+class Refused(Unreachable):
+    """A key was not accepted, on either side. Trying again would not help."""
+
+
+class Process(Protocol):
+    """A command running on a host. A broken connection raises OSError."""
+
+    def write(self, data: bytes) -> None: ...
+
+    def read(self, timeout_seconds: float) -> bytes | None:
+        """Some of its output: None if nothing came in time, and empty at the end."""
+
+    def outcome(self) -> tuple[int | None, str]:
+        """Once its output has ended: its exit status if it had one, and the end of its standard error."""
+
+    def close(self) -> None:
+        """Ends the connection. Whatever has detached from it goes on."""
+
+
+class Transport(Protocol):
+    @property
+    def default_python(self) -> str: ...
+
+    def start(self, command: str) -> Process:
+        """Runs a command line in the host's shell. Raises Unreachable."""
