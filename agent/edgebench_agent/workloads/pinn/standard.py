@@ -84,7 +84,7 @@ def trainer(points: int, device: torch.device, cached: bool) -> Trainer:
         residual = problem.second_derivative(u, x) @ rotation + u
         loss: Tensor = residual.square().mean() + (u[:: points - 1] - ends).square().mean()
         loss.backward()
-        return loss
+        return loss.detach()
 
     def step() -> None:
         backward()

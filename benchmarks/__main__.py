@@ -1,0 +1,9 @@
+"""Runs every benchmark. Fails if a target was missed; an interval that straddles its target is no miss."""
+
+import subprocess
+import sys
+
+BENCHMARKS = ("commands", "matmul", "pinn_cpu", "pinn_gpu")
+
+statuses = [subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode for name in BENCHMARKS]
+sys.exit(any(statuses))

@@ -1,0 +1,48 @@
+"""Rounds of one case on demand, taken as a run takes them: in a worker, under the sampler."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from edgebench_agent.journal.records import Record
+from edgebench_agent.journal.writer import JournalWriter
+from edgebench_agent.plan.load import parse_plan
+from edgebench_agent.run.cancellation import Cancellation
+from edgebench_agent.run.measurement import Measurement, Rig
+from edgebench_agent.run.sampler import Sampler
+from edgebench_agent.run.schedule import worker_kind
+from edgebench_agent.run.worker_client import WorkerClient
+from edgebench_agent.sensors.sensor_set import SensorSet
+from edgebench_agent.timing.statistics import median
+from edgebench_agent.timing.stop_rule import ROUNDS_IN_BUDGET
+
+
+@contextlib.contextmanager
+def rounds_of(round_seconds: float, **entry: object) -> Iterator[Callable[[], float]]:
+    """Gives a function that times one more round, and returns its seconds per iteration."""
+    entry = {**entry, "budget": round_seconds * ROUNDS_IN_BUDGET, "timeout": "1h"}
+    plan = parse_plan(json.dumps({"benchmarks": [entry]}).encode(), Path("benchmark"))
+    latest: dict[str, Record] = {}
+    with contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        file = stack.enter_context((folder / "journal").open("ab"))
+        journal = JournalWriter(file.fileno(), lambda record: latest.update({record["type"]: record}))
+        sampler = Sampler(stack.enter_context(contextlib.closing(SensorSet())), journal, plan.sample_interval_seconds)
+        stack.enter_context(sampler.running())
+        rig = Rig(WorkerClient(folder / "log", Cancellation(folder / "cancel")), sampler, journal, folder)
+        stack.callback(rig.worker.stop)
+        measurement = Measurement(0, plan.cases[0], worker_kind(plan.cases[0], os.environ), rig)
+
+        def one_round() -> float:
+            measurement.take_turn()
+            if measurement.status not in (None, "ok"):
+                raise SystemExit(f"{plan.cases[0].id}: {latest['done']}")
+            return median(latest["round"]["samples"])
+
+        one_round()
+        yield one_round

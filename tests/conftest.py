@@ -1,0 +1,62 @@
+import functools
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=150, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+HARDWARE = {
+    "gpu": "torch.cuda.is_available()",
+    "mps": "hasattr(torch, 'mps') and torch.backends.mps.is_available()",
+}
+
+
+@functools.lru_cache(maxsize=None)
+def has_hardware(marker):
+    return subprocess.run([sys.executable, "-c", f"import torch; exit(not ({HARDWARE[marker]}))"]).returncode == 0
+
+
+def pytest_runtest_setup(item):
+    for marker in HARDWARE:
+        if item.get_closest_marker(marker) and not has_hardware(marker):
+            pytest.skip(f"needs hardware: {marker}")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if os.environ.get("CI") and report.skipped and "needs hardware" not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"CI allows a skip only for hardware: {report.longrepr}"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Keeps each test's runs, store and device lock to itself."""
+    monkeypatch.setenv("EDGEBENCH_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("EDGEBENCH_LOCK_DIR", str(tmp_path))
+    for name in ("EDGEBENCH_SYSROOT", "SSH_AUTH_SOCK", "NVIDIA_TF32_OVERRIDE", "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE"):
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def fake_nvml_library(tmp_path_factory):
+    from tests.support.nvml import compile_fake_nvml
+
+    return compile_fake_nvml(tmp_path_factory.mktemp("nvml"))
+
+
+@pytest.fixture
+def nvml(fake_nvml_library, tmp_path, monkeypatch):
+    """Gives the processes that a test starts a synthetic NVIDIA driver."""
+    from tests.support.nvml import FakeNvml
+
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(fake_nvml_library))
+    monkeypatch.setenv("FAKE_NVML", str(tmp_path / "nvml"))
+    return FakeNvml(tmp_path / "nvml")

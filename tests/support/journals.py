@@ -1,0 +1,94 @@
+"""Synthetic journals, for hardware and for timings that a test cannot get from a real run."""
+
+from edgebench_agent.journal.fold import Fold
+from edgebench_agent.plan.model import case_id
+
+ORIN = {
+    "model": "NVIDIA Jetson AGX Orin Developer Kit",
+    "torch": "2.1.0",
+    "cuda": "11.4",
+    "environment": {},
+    "gpus": [{"index": 0, "name": "Orin"}],
+    "devices": [
+        {"device": "cuda:0", "name": "Orin", "compute_capability": "8.7", "sm_count": 16, "gpu": "0"},
+        {"device": "cpu", "threads": 12},
+    ],
+}
+SM_CLOCK = ("gpu_clock_hertz", (("domain", "sm"), ("gpu", "0")))
+GPU_POWER = ("gpu_power_watts", (("gpu", "0"),))
+GPU_LOAD = ("gpu_utilization_ratio", (("gpu", "0"),))
+GPU_HEAT = ("temperature_celsius", (("gpu", "0"), ("sensor", "gpu")))
+
+
+def throttled(reason):
+    return "throttled", (("gpu", "0"), ("reason", reason))
+
+
+class SyntheticRun:
+    def __init__(self, **system):
+        self.t = 100.0
+        self._cases, self._records, self._columns = [], [], []
+        self._system = {**ORIN, **system}
+
+    def case(self, workload="matmul", device="cuda:0", metrics=None, details=None, **params):
+        planned = {"workload": workload, "version": 1, "params": params, "device": device}
+        self._cases.append({"id": case_id(workload, params), **planned})
+        index = len(self._cases) - 1
+        facts = {"metrics": metrics or {}, "details": details or {}, "figures": {}}
+        self._records.append({"type": "facts", "case": index, **facts})
+        return index
+
+    def sample(self, readings):
+        new = [key for key in readings if key not in self._columns]
+        self._columns += new
+        self._records.append({"type": "series", "series": [(name, dict(labels)) for name, labels in new]})
+        self._records.append({"type": "sample", "t": self.t, "values": [readings.get(key) for key in self._columns]})
+
+    def idle(self, readings):
+        start = self.t
+        self.sample(readings)
+        self.t += 0.2
+        self._records.append({"type": "idle", "start": start, "end": self.t})
+        self.t += 1
+
+    def round(self, case, seconds, readings=None, length=0.2, reference=0.001):
+        """`readings` may be a function of the time. They are sampled at both edges, and at 10 Hz in between."""
+        read = readings if callable(readings) else lambda t: readings or {}
+        self.sample(read(self.t))
+        start = self.t + 0.001
+        for tick in range(round(length * 10)):
+            self.t = start + 0.05 + tick / 10
+            self.sample(read(self.t))
+        self.t = start + length + 0.001
+        self.sample(read(self.t))
+        timed = {"samples": [seconds] * 5, "iterations": length / seconds, "reference": reference, "progress": 0.5}
+        self._records.append({"type": "round", "case": case, "start": start, "end": start + length, **timed})
+        self.t += 0.001
+
+    def done(self, case, status="ok", reason=None):
+        self._records.append(
+            {"type": "done", "case": case, "status": status, "reason": reason, "stop": None, "time": 1}
+        )
+
+    def steady(self, case, seconds, readings=None, rounds=6, length=0.2):
+        for _ in range(rounds):
+            self.round(case, seconds, readings, length)
+        self.done(case)
+
+    def host(self):
+        fold = Fold()
+        for record in [
+            {"type": "system", "system": self._system},
+            {"type": "cases", "cases": self._cases},
+            *self._records,
+        ]:
+            fold.add(record)
+        return fold.result("synthetic", "ok")
+
+
+def matmul_at(run, tflops, dtype="fp32", arithmetic="fp32", bits=23, **more):
+    """A 4096³ case, and the seconds that give that rate."""
+    flops = 2 * 4096**3
+    metrics = {"flops": flops, "mantissa_bits": bits, "relative_error": 1e-6, **more.pop("metrics", {})}
+    details = {"arithmetic": arithmetic, **more.pop("details", {})}
+    return run.case(dtype=dtype, size=4096, metrics=metrics, details=details, **more), flops / (tflops * 1e12)
