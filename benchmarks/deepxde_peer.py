@@ -6,6 +6,7 @@ It is a process of its own because importing DeepXDE changes torch's defaults.
 from __future__ import annotations
 
 import contextlib
+import io
 import math
 import os
 import sys
@@ -51,7 +52,7 @@ def build_model(points: int):
 
 
 def main(points: int, seconds: float) -> None:
-    with contextlib.redirect_stdout(sys.stderr):
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         model = build_model(points)
     state = model.train_state
     for _ in sys.stdin:

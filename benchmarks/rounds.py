@@ -14,12 +14,12 @@ from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.plan.load import parse_plan
 from edgebench_agent.run.cancellation import Cancellation
 from edgebench_agent.run.measurement import Measurement, Rig
+from edgebench_agent.run.pacing import ROUNDS_IN_BUDGET
 from edgebench_agent.run.sampler import Sampler
 from edgebench_agent.run.schedule import worker_kind
 from edgebench_agent.run.worker_client import WorkerClient
 from edgebench_agent.sensors.sensor_set import SensorSet
 from edgebench_agent.timing.statistics import median
-from edgebench_agent.timing.stop_rule import ROUNDS_IN_BUDGET
 
 
 @contextlib.contextmanager

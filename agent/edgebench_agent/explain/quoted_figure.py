@@ -118,8 +118,10 @@ def _datasheet(device: Device, dtype: str, rate: float) -> _Verdict | None:
         kind = "fp4" if device.datasheet_tops * 1e12 > 3.9 * peaks["int8"] else "int8"
         tricks = ["counts sparse matrices (2:4 sparsity doubles the rate)"] * has_sparsity
         tricks += [f"adds {'the DLA' if device.dlas == 1 else 'both DLAs'}"] * bool(device.dlas)
-        origin = f"It is the datasheet's TOPS figure, which is for {kind}, {' and '.join(tricks)}."
-        return _Verdict(False, "int8", [origin, f"{dense} {NOT_THE_DLA}" if device.dlas else dense])
+        origin = f"It is the datasheet's TOPS figure, which {' and '.join([f'is for {kind}', *tricks])}."
+        return _Verdict(
+            False, kind if kind in peaks else None, [origin, f"{dense} {NOT_THE_DLA}" if device.dlas else dense]
+        )
     if dtype == "fp16" and is_about(peaks.get(FP16_ACCUMULATE, peaks["fp16"])):
         origin = "It is the datasheet's figure for fp16 sums. torch adds up in fp32 by default, at half that rate."
         return _Verdict(False, dtype, [origin])

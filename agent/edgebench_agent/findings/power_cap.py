@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from edgebench_agent.findings.evidence import Evidence
+from edgebench_agent.journal.case_result import torch_device
 from edgebench_agent.journal.result import Finding, select
 from edgebench_agent.sensors import names
 
@@ -15,9 +16,12 @@ def find(evidence: Evidence) -> Finding | None:
         return None
     limits = select(evidence.case.telemetry, names.GPU_POWER_LIMIT)
     limit = f"The {limits[0].mean:.0f} W power limit" if len(limits) == 1 else "The power limit"
-    advice = "On a laptop, plug in and pick the performance profile."
-    if "sustain" not in evidence.case.params:
-        advice = f"Add 'sustain: 1m' to see where it settles. {advice}"
+    if "Laptop" in torch_device(evidence.system, evidence.case.device).get("name", ""):
+        advice = "Plug in and pick the performance profile to raise it."
+    elif "sustain" in evidence.case.params:
+        advice = "Compare only with results under the same limit."
+    else:
+        advice = "Add 'sustain: 1m' to see where it settles."
     return Finding(
         "power-capped",
         f"{limit} held the clock down for {share:.0%} of the time{evidence.clock_clause()}. {advice}",

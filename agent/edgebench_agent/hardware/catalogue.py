@@ -12,6 +12,8 @@ from edgebench_agent.errors import InputError, quoted
 from edgebench_agent.hardware.peaks import Architecture, architectures
 
 _FILLER = {"nvidia", "geforce", "tesla", "apple", "gpu", "developer", "devkit", "dev", "kit", "module", "gb"}
+# These name another chip, so they cannot be left out.
+_OTHER_CHIP = {"ti", "pro", "max"}
 _SYNONYMS = {"mobile": "laptop", "notebook": "laptop"}
 
 
@@ -57,7 +59,9 @@ def devices() -> list[Device]:
 def find_device(name: str) -> Device:
     """A whole name wins; otherwise the words given must fit exactly one device."""
     known, words = devices(), _words(name)
-    fitting = [device for device in known if words and words <= _words(device.name)]
+    fitting = [
+        device for device in known if words and _words(device.name) & _OTHER_CHIP <= words <= _words(device.name)
+    ]
     exact = [device for device in fitting if _words(device.name) - {"jetson"} <= words]
     if len(exact or fitting) == 1:
         return (exact or fitting)[0]

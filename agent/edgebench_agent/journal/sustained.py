@@ -11,8 +11,6 @@ from edgebench_agent.sensors import names
 from edgebench_agent.timing.statistics import median
 
 _BURST_BLOCKS = 5
-# These are settings, not the chip protecting itself.
-_NOT_THROTTLES = ("application_clocks", "sync_boost", "display_clocks", "reliability")
 
 
 def settled_rounds(rounds: Sequence[RoundRecord]) -> Sequence[RoundRecord]:
@@ -41,7 +39,7 @@ def sustained_facts(
     throttles = [
         (t, series.labels["reason"])
         for series in timeline.named(names.THROTTLED)
-        if series.labels["reason"] not in _NOT_THROTTLES
+        if series.labels["reason"] not in names.CLOCK_SETTINGS
         for t, active in series.within([(start, end)])
         if active
     ]

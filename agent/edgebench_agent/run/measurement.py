@@ -10,13 +10,12 @@ from typing import Any
 from edgebench_agent import clock
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.plan.model import Case
+from edgebench_agent.run.pacing import lead_in_seconds, round_seconds, warmup_seconds
 from edgebench_agent.run.sampler import Sampler
 from edgebench_agent.run.worker_client import RequestFailed, RequestTimedOut, WorkerClient, WorkerKind
 from edgebench_agent.timing import stop_rule
 from edgebench_agent.timing.warmup import MIN_BLOCK_SECONDS
 from edgebench_agent.units import format_seconds
-
-_WARMUP_SHARE_OF_BUDGET = 0.25
 
 
 @dataclass(frozen=True)
@@ -72,16 +71,15 @@ class Measurement:
     def _round(self) -> str | None:
         case, worker = self.case, self.rig.worker
         sustain = case.sustain_seconds
-        if sustain:
-            seconds = stop_rule.sustained_round_seconds(sustain)
-        else:
-            seconds = stop_rule.round_seconds(case.budget_seconds, case.timeout_seconds)
+        seconds, lead_in = round_seconds(case), lead_in_seconds(case, self.rig.sampler.is_throttled)
         began = clock.now()
         deadline = began + case.timeout_seconds + (sustain or 0) - self._spent_seconds
         if not self._rounds:
             self._set_up(deadline)
         round_began = clock.now()
-        worker.request("resume", deadline, case=self._order(), block_iterations=self._block_iterations, seconds=seconds)
+        worker.request(
+            "resume", deadline, case=self._order(), block_iterations=self._block_iterations, lead_in_seconds=lead_in
+        )
         with self.rig.sampler.window(max(seconds, MIN_BLOCK_SECONDS)):
             timed = worker.request("measure", deadline, block_iterations=self._block_iterations, seconds=seconds)
         # A reference between sustained rounds would be a rest.
@@ -111,10 +109,9 @@ class Measurement:
         return stop_rule.stop_reason(self._rounds, budget - self._measured_seconds, rounds_until_timeout)
 
     def _set_up(self, deadline: float) -> None:
-        case = self.case
-        # A long warm-up would use up the burst that a sustained case is there to see.
-        limit = 0 if case.sustain_seconds else min(case.budget_seconds, case.timeout_seconds) * _WARMUP_SHARE_OF_BUDGET
-        ready = self.rig.worker.request("set_up", deadline, case=self._order(), warmup_seconds=limit)
+        ready = self.rig.worker.request(
+            "set_up", deadline, case=self._order(), warmup_seconds=warmup_seconds(self.case)
+        )
         self._memo, self._wants_profile = ready["memo"], ready["wants_profile"]
         self._block_iterations = ready["block_iterations"]
         self._record_facts(ready)

@@ -7,13 +7,14 @@ from typing import Mapping, Sequence
 
 from edgebench_agent.plan.model import Case
 from edgebench_agent.run.environment import arithmetic_overrides
+from edgebench_agent.run.pacing import lead_in_seconds, round_seconds, warmup_seconds
 from edgebench_agent.run.worker_client import WorkerKind
+from edgebench_agent.timing.stop_rule import MIN_ROUNDS
 from edgebench_agent.workloads.registry import WORKLOADS
 
 GROUP_SECONDS = 30.0
-# Rough allowances: for checking a case and warming it up in each round, and for importing torch.
-_OVERHEAD_SHARE = 0.4
-_OVERHEAD_SECONDS = 0.5
+# Rough allowances: for building and checking a case, and for importing torch.
+_BUILDING_SECONDS = 0.5
 _TORCH_START_SECONDS = 5.0
 
 
@@ -51,8 +52,13 @@ def schedule(cases: Mapping[int, Case], environment: Mapping[str, str]) -> list[
 
 
 def expected_seconds(case: Case) -> float:
-    measuring = case.sustain_seconds or min(case.budget_seconds * (1 + _OVERHEAD_SHARE), case.timeout_seconds)
-    return measuring + _OVERHEAD_SECONDS + WORKLOADS[case.workload].setup_seconds(case.params)
+    """Where the device is still `auto`, this is the time on a GPU, which is the longer."""
+    rounds = max(MIN_ROUNDS, (case.sustain_seconds or case.budget_seconds) / round_seconds(case))
+    measuring = warmup_seconds(case) + rounds * (round_seconds(case) + lead_in_seconds(case, is_throttled=False))
+    return min(
+        measuring + _BUILDING_SECONDS + WORKLOADS[case.workload].setup_seconds(case.params),
+        case.timeout_seconds + (case.sustain_seconds or 0),
+    )
 
 
 def expected_run_seconds(cases: Sequence[Case]) -> float:

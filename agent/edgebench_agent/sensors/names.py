@@ -25,6 +25,8 @@ TEMPERATURE = _name("temperature_celsius", "Temperature, by sensor.")
 ENGINE_ACTIVE = _name("engine_active", "1 while an engine such as a DLA is powered for work.")
 
 THROTTLED = _name("throttled", "1 while clocks are held down for this reason.")
+# The reasons that are settings, not the chip protecting itself.
+CLOCK_SETTINGS = ("application_clocks", "sync_boost", "display_clocks", "reliability")
 
 CPU_UTILIZATION = _name("cpu_utilization_ratio", "Busy share of all CPUs since the previous sample.")
 CPU_CLOCK = _name("cpu_clock_hertz", "Clock of one CPU.")

@@ -1,4 +1,4 @@
-"""How long a round is, and when a case has had enough of them."""
+"""When a case has had enough rounds."""
 
 from __future__ import annotations
 
@@ -6,20 +6,9 @@ from typing import Sequence
 
 from edgebench_agent.timing.statistics import estimate
 
-ROUNDS_IN_BUDGET = 10
 MIN_ROUNDS = 3
 MIN_ROUNDS_TO_CONVERGE = 6
 CONVERGED_HALF_WIDTH = 0.005
-ROUNDS_IN_SUSTAIN = 20
-LONGEST_SUSTAINED_ROUND_SECONDS = 2.0
-
-
-def round_seconds(budget_seconds: float, timeout_seconds: float) -> float:
-    return min(budget_seconds, timeout_seconds) / ROUNDS_IN_BUDGET
-
-
-def sustained_round_seconds(sustain_seconds: float) -> float:
-    return min(sustain_seconds / ROUNDS_IN_SUSTAIN, LONGEST_SUSTAINED_ROUND_SECONDS)
 
 
 def stop_reason(

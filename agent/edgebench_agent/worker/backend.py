@@ -16,9 +16,6 @@ class Backend(Protocol):
 
     def timer(self, run: Callable[[], object]) -> TimeBlock: ...
 
-    def lead_in_seconds(self, round_seconds: float) -> float | None:
-        """How long a case that was built anew runs untimed before its round. None for not at all."""
-
     def reference_seconds(self) -> float:
         """The time of a short piece of work that never changes."""
 
@@ -36,9 +33,6 @@ class HostBackend:
 
     def timer(self, run: Callable[[], object]) -> TimeBlock:
         return clock_timer(run)
-
-    def lead_in_seconds(self, round_seconds: float) -> float | None:
-        return None
 
     def reference_seconds(self) -> float:
         times = []

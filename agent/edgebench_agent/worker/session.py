@@ -19,11 +19,17 @@ from edgebench_agent.workloads.task import Context, Failure, Task, describe_erro
 _LAUNCH_CALLS = 50
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Built:
     index: int
     task: Task
-    time_block: TimeBlock
+    timer: TimeBlock
+    worked_seconds: float = 0.0
+
+    def time_block(self, iterations: int) -> float:
+        seconds = self.timer(iterations)
+        self.worked_seconds += seconds
+        return seconds
 
 
 class Session:
@@ -69,13 +75,13 @@ class Session:
             "settled": warmup.settled,
         }
 
-    def resume(self, case: dict[str, Any], block_iterations: int, seconds: float) -> dict[str, Any]:
-        """Gets a case ready for its next round, if another has had the device since its last."""
-        if self._built is None or self._built.index != case["index"]:
-            built = self._hold(case)
-            lead_in = self._backend.lead_in_seconds(seconds)
-            if lead_in is not None:
-                time_blocks(built.time_block, block_iterations, lead_in)
+    def resume(self, case: dict[str, Any], block_iterations: int, lead_in_seconds: float) -> dict[str, Any]:
+        """Gets a case ready for a round. One that kept the device since its last round needs nothing."""
+        if self._built and self._built.index != case["index"]:
+            self.forget()
+        built = self._built or self._hold(case)
+        if built.worked_seconds < lead_in_seconds:
+            time_blocks(built.time_block, block_iterations, lead_in_seconds - built.worked_seconds)
         return {}
 
     def measure(self, block_iterations: int, seconds: float) -> dict[str, Any]:

@@ -15,9 +15,6 @@ from edgebench_agent.workloads.support import tf32
 from edgebench_agent.workloads.support.device import device_timer, release_memory
 from edgebench_agent.workloads.task import Facts, Task
 
-# Longer than a period of the power sensor, so that a round's first sample is already of this case.
-_GPU_LEAD_IN_SECONDS = 0.15
-_CPU_LEAD_IN_SHARE = 0.2
 _REFERENCE_ELEMENTS = {"cpu": 2**18, "gpu": 2**22}
 
 
@@ -33,9 +30,6 @@ class TorchBackend:
 
     def timer(self, run: Callable[[], object]) -> TimeBlock:
         return device_timer(self.device, run, self.all_streams)
-
-    def lead_in_seconds(self, round_seconds: float) -> float | None:
-        return round_seconds * _CPU_LEAD_IN_SHARE if self.device.type == "cpu" else _GPU_LEAD_IN_SECONDS
 
     def reference_seconds(self) -> float:
         # Not a product, whose speed would hang on the case's TF32 setting.

@@ -8,7 +8,7 @@ import torch
 from edgebench_agent.hardware.cuda_driver import CudaError
 from edgebench_agent.workloads.pinn import fused, problem, task, workspace
 from edgebench_agent.workloads.pinn.check import check_forward, check_trainer
-from edgebench_agent.workloads.pinn.passes import Layout
+from edgebench_agent.workloads.pinn.layout import Layout
 from edgebench_agent.workloads.pinn.problem import Weights
 from edgebench_agent.workloads.support import tf32
 from edgebench_agent.workloads.task import Context, Failure, Skip
@@ -62,12 +62,14 @@ def test_each_variant_has_the_loss_and_gradients_of_standard(variant, points, de
     assert error(task.VARIANTS[variant].forward(points, device).run(), wanted) < 1e-4
 
 
-@pytest.mark.parametrize("layout", [Layout(3, 4, 9, True), Layout(1, 7, 15), Layout(4, 1, 26), Layout(3, 8, 8, True)])
+@pytest.mark.parametrize(
+    "layout", [Layout(101, 3, 4, True), Layout(101, 1, 7), Layout(101, 4, 1), Layout(101, 5, 9, True)]
+)
 def test_any_split_of_the_points_gives_the_same_answer(layout):
     flat = problem.initial_parameters(CPU)
-    assert_agrees_with_standard(*workspace.evaluation(flat, 101, layout)(), 101, CPU)
+    assert_agrees_with_standard(*workspace.evaluation(flat, layout)(), 101, CPU)
     wanted = problem.field(Weights.of(flat), problem.grid(101, CPU))
-    assert error(workspace.forward_call(101, CPU, layout)(), wanted) < 1e-5
+    assert error(workspace.forward_call(CPU, layout)(), wanted) < 1e-5
 
 
 @pytest.mark.parametrize("device", EVERY_DEVICE)

@@ -9,12 +9,12 @@ import torch
 from edgebench_agent.hardware.cuda_driver import CudaError
 from edgebench_agent.workloads.pinn import fused, problem, workspace
 from edgebench_agent.workloads.pinn.adam import flat_trainer, with_graph
-from edgebench_agent.workloads.pinn.passes import Layout
+from edgebench_agent.workloads.pinn.layout import Layout
 from edgebench_agent.workloads.pinn.variant import Forward, Trainer, Variant
 from edgebench_agent.workloads.support.graphs import graphed
 
 # A lane's buffers should stay in the cache, yet be large enough for torch to give each thread a share.
-_CPU_LANE_POINTS = 1024
+_CPU_LANE_POINTS = 1280
 _MIN_LANE_POINTS = 100
 # Bounds the buffers at under 200 MiB.
 _GPU_BLOCK_POINTS = 2**15
@@ -22,12 +22,11 @@ _GPU_BLOCK_POINTS = 2**15
 
 def tuned_layout(points: int, device: torch.device) -> Layout:
     if device.type != "cpu":
-        blocks = math.ceil(points / _GPU_BLOCK_POINTS)
-        return Layout(blocks, 1, math.ceil(points / blocks))
+        return Layout(points, blocks=math.ceil(points / _GPU_BLOCK_POINTS))
     # With a lane per thread, the products split the points as the elementwise calls do, and each core keeps its own.
     lanes = max(1, min(torch.get_num_threads(), points // _MIN_LANE_POINTS))
     blocks = math.ceil(points / (lanes * _CPU_LANE_POINTS))
-    return Layout(blocks, lanes, math.ceil(points / (blocks * lanes)), tanh_by_sigmoid=True)
+    return Layout(points, blocks, lanes, tanh_by_sigmoid=True)
 
 
 def _implementation_without_kernels(device: torch.device) -> str | None:
@@ -45,7 +44,7 @@ def forward(points: int, device: torch.device) -> Forward:
     implementation = _implementation_without_kernels(device)
     if implementation is None:
         return fused.forward(points, device)
-    run = workspace.forward_call(points, device, tuned_layout(points, device))
+    run = workspace.forward_call(device, tuned_layout(points, device))
     return Forward(graphed(run, device), with_graph(implementation, device))
 
 
@@ -54,7 +53,7 @@ def trainer(points: int, device: torch.device) -> Trainer:
     if implementation is None:
         return fused.trainer(points, device)
     flat = problem.initial_parameters(device)
-    return flat_trainer(flat, workspace.evaluation(flat, points, tuned_layout(points, device)), implementation)
+    return flat_trainer(flat, workspace.evaluation(flat, tuned_layout(points, device)), implementation)
 
 
 OPTIMIZED = Variant(forward, trainer, 100, 300)

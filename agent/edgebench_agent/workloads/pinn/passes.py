@@ -10,12 +10,13 @@ That needs h alone, so z is overwritten in place.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from edgebench_agent.workloads.pinn import problem
+from edgebench_agent.workloads.pinn.first_layer import FirstLayer
+from edgebench_agent.workloads.pinn.layout import Layout
 from edgebench_agent.workloads.pinn.problem import DEPTH, FREQUENCIES, WIDTH, Weights
 from edgebench_agent.workloads.pinn.tape import Tape
 
@@ -24,62 +25,23 @@ _tanh_overloads = torch.ops.aten.tanh_backward
 _times_slope = getattr(_tanh_overloads, "grad_input", _tanh_overloads)
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Points go through in blocks, one after another, and a block is split into lanes that run side by side."""
+class _Activation:
+    """Adds a layer's bias and takes the tanh, in place."""
 
-    blocks: int
-    lanes: int
-    lane_points: int
-    # On CPUs, torch's sigmoid is several times as fast as its tanh, and tanh(z) = 2·sigmoid(2z) − 1.
-    tanh_by_sigmoid: bool = False
+    def __init__(self, tape: Tape, biases: Tensor, by_sigmoid: bool) -> None:
+        self._tape, self._biases, self._by_sigmoid = tape, biases, by_sigmoid
+        self._doubled_biases, self._minus_one = torch.empty_like(biases), biases.new_tensor(-1)
+        if by_sigmoid:
+            tape.add(torch.add, biases, biases, out=self._doubled_biases)
 
-    @classmethod
-    def whole(cls, points: int) -> Layout:
-        return cls(1, 1, points)
-
-    def spread(self, column: Tensor) -> Tensor:
-        """One value per point as [block, lane, point, 1], with zeros where the last block is not full."""
-        padded = column.new_zeros(self.blocks * self.lanes * self.lane_points, 1)
-        padded[: len(column)] = column
-        return padded.view(self.blocks, self.lanes, self.lane_points, 1)
-
-
-class _Layers:
-    """What the forward pass and the training pass have in common."""
-
-    def __init__(self, flat: Tensor, layout: Layout) -> None:
-        self.tape, self.layout, self.weights = Tape(), layout, Weights.of(flat)
-        self.new = flat.new_empty
-        self.omega = self.new(FREQUENCIES)
-        self.tape.add(torch.mul, self.weights.frequencies, flat.new_tensor(2 * math.pi), out=self.omega)
-        self._angles = self.new(2, layout.lanes, layout.lane_points, FREQUENCIES)
-        self._minus_one = flat.new_tensor(-1)
-        self._doubled_biases = self.new(DEPTH, WIDTH)
-        if layout.tanh_by_sigmoid:
-            self.tape.add(torch.add, *[self.weights.hidden_biases] * 2, out=self._doubled_biases)
-
-    def features(self, x: Tensor, out: Tensor) -> None:
-        # Sines and cosines are only fast into contiguous memory.
-        sines, cosines = self._angles
-        self.tape.add(torch.mul, x, self.omega, out=cosines)
-        self.tape.add(torch.sin, cosines, out=sines)
-        self.tape.add(cosines.cos_)
-        self.tape.add(_halves(out).copy_, self._angles.permute(1, 2, 0, 3))
-
-    def activate(self, z: Tensor, layer: int) -> None:
-        if self.layout.tanh_by_sigmoid:
-            self.tape.add(torch.add, self._doubled_biases[layer], z, alpha=2, out=z)
-            self.tape.add(z.sigmoid_)
-            self.tape.add(torch.add, self._minus_one, z, alpha=2, out=z)
+    def record(self, z: Tensor, layer: int) -> None:
+        if self._by_sigmoid:
+            self._tape.add(torch.add, self._doubled_biases[layer], z, alpha=2, out=z)
+            self._tape.add(z.sigmoid_)
+            self._tape.add(torch.add, self._minus_one, z, alpha=2, out=z)
         else:
-            self.tape.add(z.add_, self.weights.hidden_biases[layer])
-            self.tape.add(z.tanh_)
-
-
-def _halves(h: Tensor) -> Tensor:
-    """The features' sines and cosines, on a dimension of their own."""
-    return h.view(*h.shape[:-1], 2, FREQUENCIES)
+            self._tape.add(z.add_, self._biases[layer])
+            self._tape.add(z.tanh_)
 
 
 def _rows(streams: Tensor) -> Tensor:
@@ -87,107 +49,92 @@ def _rows(streams: Tensor) -> Tensor:
     return streams.flatten(1, 2)
 
 
-def record_forward(flat: Tensor, points: int, layout: Layout) -> tuple[Tape, Tensor]:
+def record_forward(flat: Tensor, layout: Layout) -> tuple[Tape, Tensor]:
     """The tape, and the u that it writes."""
-    layers = _Layers(flat, layout)
-    tape, weights = layers.tape, layers.weights
-    h, z = layers.new(2, layout.lanes, layout.lane_points, WIDTH)
-    u = layers.new(layout.blocks, layout.lanes, layout.lane_points, 2)
-    for x, block_u in zip(layout.spread(problem.grid(points, flat.device)), u):
-        layers.features(x, h)
+    tape, weights, shape = Tape(), Weights.of(flat), (layout.lanes, layout.lane_points)
+    activation = _Activation(tape, weights.hidden_biases, layout.tanh_by_sigmoid)
+    omega, u = flat.new_empty(FREQUENCIES), flat.new_empty(layout.blocks, *shape, 2)
+    h, z = flat.new_empty(2, *shape, WIDTH)
+    tape.add(torch.mul, weights.frequencies, flat.new_tensor(2 * math.pi), out=omega)
+    for x, block_u in zip(layout.positions(layout.point_numbers(), flat), u):
+        # Sines and cosines are only fast into contiguous memory.
+        sines, cosines = waves = z.view(2, *shape, FREQUENCIES)
+        tape.add(torch.mul, x[..., None], omega, out=cosines)
+        tape.add(torch.sin, cosines, out=sines)
+        tape.add(cosines.cos_)
+        tape.add(h.view(*shape, 2, FREQUENCIES).copy_, waves.permute(1, 2, 0, 3))
         for layer in range(DEPTH):
             tape.product(z, h, weights.hidden[layer])
-            layers.activate(z, layer)
+            activation.record(z, layer)
             h, z = z, h
         tape.product(block_u, h, weights.output)
     tape.add(u.add_, weights.output_bias)
-    return tape, u.view(-1, 2)[:points]
+    return tape, u.view(-1, 2)[: layout.points]
 
 
-class TrainingPass(_Layers):
+class TrainingPass:
     """Its tape writes `loss` and `gradient`."""
 
-    def __init__(self, flat: Tensor, points: int, layout: Layout) -> None:
-        super().__init__(flat, layout)
-        new, blocks, lanes, count = self.new, layout.blocks, layout.lanes, layout.lane_points
-        self.loss, self.gradient = new(()), torch.zeros_like(flat)
-        self._points = points
-        self._h = new(DEPTH + 1, lanes, 3, count, WIDTH)
-        self._g = new(lanes, 3, count, WIDTH)
+    def __init__(self, flat: Tensor, layout: Layout) -> None:
+        new, blocks, lanes, count = flat.new_empty, layout.blocks, layout.lanes, layout.lane_points
+        self.tape, self.loss, self.gradient = Tape(), new(()), torch.zeros_like(flat)
+        self._layout, self._weights = layout, Weights.of(flat)
+        self._first_layer = FirstLayer(self.tape, self._weights, layout)
+        self._activation = _Activation(self.tape, self._weights.hidden_biases, layout.tanh_by_sigmoid)
+        self._h, self._g = new(DEPTH, lanes, 3, count, WIDTH), new(lanes, 3, count, WIDTH)
         self._a, self._b = new(2, lanes, count, WIDTH)
-        # The output layer's streams and their gradients, with components first: products two wide are slow.
+        # The output layer has its two components first, because a product only two columns wide is five times slower.
+        self._output = new(2, WIDTH)
+        self.tape.add(self._output.copy_, self._weights.output.t())
         self._o, self._go = new(lanes, 2, 3, count), flat.new_zeros(lanes, 2, 3, count)
         self._residuals, self._end_errors = new(blocks, lanes, 2, count), new(2, 2)
-        self._signed_omega, self._minus_omega_squared = new(2, FREQUENCIES), new(2, FREQUENCIES)
-        # Each lane, and for the sums each block, has its own share of the gradient until the end.
-        self._hidden_shares, self._output_shares = new(DEPTH, lanes, WIDTH, WIDTH), new(lanes, 2, WIDTH)
-        self._sum_shares = new(blocks, DEPTH + 1, lanes, WIDTH)
-
-        self.tape.add(torch.mul, self.omega, flat.new_tensor([[1], [-1]]), out=self._signed_omega)
-        self.tape.add(
-            torch.mul,
-            self._signed_omega[0],
-            self._signed_omega[1].expand(2, -1),
-            out=self._minus_omega_squared,
-        )
-        present = layout.spread(flat.new_ones(points, 1))
-        for block, x in enumerate(layout.spread(problem.grid(points, flat.device))):
-            self._forward(x)
-            self._compare(block, present[block])
-            self._backward(block, x)
+        # Each lane, and for the biases each block, has its own share of the gradient until the end.
+        self._hidden_shares, self._output_shares = new(DEPTH - 1, lanes, WIDTH, WIDTH), new(lanes, 2, WIDTH)
+        self._bias_shares = new(blocks, DEPTH, lanes, WIDTH)
+        for block, point_numbers in enumerate(layout.mirrored_point_numbers()):
+            self._forward(block)
+            self._compare(self._residuals[block], point_numbers)
+            self._backward(block)
         self._gather()
 
-    def _forward(self, x: Tensor) -> None:
+    def _forward(self, block: int) -> None:
         add, a = self.tape.add, self._a
-        h0, h1, h2 = self._h[0].unbind(1)
-        self.features(x, h0)
-        for half in range(2):
-            add(
-                torch.mul,
-                _halves(h0)[..., 1 - half, :],
-                self._signed_omega[half],
-                out=_halves(h1)[..., half, :],
-            )
-        add(torch.mul, h0, self._minus_omega_squared.view(WIDTH), out=h2)
-        for layer, z in enumerate(self._h[1:]):
+        for layer, z in enumerate(self._h):
             t, z1, z2 = z.unbind(1)
-            self.tape.product(_rows(z), _rows(self._h[layer]), self.weights.hidden[layer])
-            self.activate(t, layer)
+            if layer == 0:
+                self._first_layer.forward(block, z, scratch=self._g)
+            else:
+                self.tape.product(_rows(z), _rows(self._h[layer - 1]), self._weights.hidden[layer])
+            self._activation.record(t, layer)
             add(torch.mul, t, z1, out=a)
             add(z2.addcmul_, a, z1, value=-2)
             add(_times_slope, z[:, 1:], t[:, None], grad_input=z[:, 1:])
+        self.tape.product(self._o.flatten(2), self._output, _rows(self._h[-1]).transpose(1, 2))
 
-    def _compare(self, block: int, present: Tensor) -> None:
+    def _compare(self, residual: Tensor, point_numbers: Tensor) -> None:
         """The residual and the errors at the ends, and from them the gradient of the output streams."""
-        tape, layout, device = self.tape, self.layout, present.device
-        lanes, rotation = layout.lanes, problem.rotation(device)
-        u, residual, gu = self._o[:, :, 0], self._residuals[block], self._go[:, :, 0]
-        tape.product(
-            self._o.flatten(2),
-            self.weights.output.t().expand(lanes, -1, -1),
-            _rows(self._h[-1]).transpose(1, 2),
-        )
-        tape.add(u.add_, self.weights.output_bias[:, None])
-        tape.add(torch.addcmul, u, self._o[:, :1, 2], rotation[0, :, None], out=residual)
-        tape.add(residual.addcmul_, self._o[:, 1:, 2], rotation[1, :, None])
-        if (block + 1) * lanes * layout.lane_points > self._points:
-            tape.add(residual.mul_, present.transpose(1, 2))
-        tape.add(torch.mul, residual, u.new_tensor(1 / self._points), out=gu)
-        tape.add(torch.mul, gu[:, :1], rotation[:, :1], out=self._go[:, :, 2])
-        tape.add(self._go[:, :, 2].addcmul_, gu[:, 1:], rotation[:, 1:])
-        for error, wanted, point in zip(self._end_errors, problem.end_values(device), (0, self._points - 1)):
-            lane_overall, position = divmod(point, layout.lane_points)
-            if lane_overall // lanes == block:
-                tape.add(torch.sub, u[lane_overall % lanes, :, position], wanted, out=error)
-                tape.add(gu[lane_overall % lanes, :, position].add_, error, alpha=0.5)
+        tape, points, device = self.tape, self._layout.points, residual.device
+        (u, _, uxx), (gu, _, guxx) = self._o.unbind(2), self._go.unbind(2)
+        rotation = problem.rotation(device)
+        tape.add(u.add_, self._weights.output_bias[:, None])
+        tape.add(torch.addcmul, u, uxx[:, :1], rotation[0, :, None], out=residual)
+        tape.add(residual.addcmul_, uxx[:, 1:], rotation[1, :, None])
+        if point_numbers.max() >= points:
+            tape.add(residual.mul_, (point_numbers < points)[:, None].float().to(device))
+        tape.add(torch.mul, residual, u.new_tensor(1 / points), out=gu)
+        tape.add(torch.mul, gu[:, :1], rotation[:, :1], out=guxx)
+        tape.add(guxx.addcmul_, gu[:, 1:], rotation[:, 1:])
+        for error, wanted, point in zip(self._end_errors, problem.end_values(device), (0, points - 1)):
+            for lane, place in (point_numbers == point).nonzero().tolist():
+                tape.add(torch.sub, u[lane, :, place], wanted, out=error)
+                tape.add(gu[lane, :, place].add_, error, alpha=0.5)
 
-    def _backward(self, block: int, x: Tensor) -> None:
+    def _backward(self, block: int) -> None:
         tape, add, a, b, g = self.tape, self.tape.add, self._a, self._b, self._g
-        go, later = self._go.flatten(2), block > 0
-        tape.product(self._output_shares, go, _rows(self._h[-1]), accumulate=later)
-        tape.product(_rows(g), go.transpose(1, 2), self.weights.output.t())
+        tape.product(self._output_shares, self._go.flatten(2), _rows(self._h[-1]), accumulate=block > 0)
+        tape.product(_rows(g), self._go.flatten(2).transpose(1, 2), self._output)
         for layer in reversed(range(DEPTH)):
-            h = self._h[layer + 1]
+            h = self._h[layer]
             (t, h1, h2), (g0, g1, g2) = h.unbind(1), g.unbind(1)
             add(torch.mul, g2, h2, out=a)
             if layer < DEPTH - 1:  # the loss does not use u'
@@ -197,35 +144,32 @@ class TrainingPass(_Layers):
             add(g1.addcmul_, b, t, value=-4)
             add(g0.addcmul_, a, t, value=-2)
             add(g0.addcmul_, b, h1, value=-2)
-            add(torch.sum, g0, 1, out=self._sum_shares[block, layer])
-            tape.product(self._hidden_shares[layer], _rows(self._h[layer]).transpose(1, 2), _rows(g), accumulate=later)
-            # This layer's streams are spent, and still in the cache, so the next gradient goes there.
-            tape.product(_rows(h), _rows(g), self.weights.hidden[layer].t())
-            g = h
-        # f·∂/∂f of the feature streams is x·h1, h1 + x·h2 and 2·h2 − x·ω²·h1.
-        (_, h1, h2), (g0, g1, g2) = self._h[0].unbind(1), g.unbind(1)
-        add(g0.addcmul_, g2, self._minus_omega_squared.view(WIDTH))
-        add(torch.addcmul, g1, g0, x, out=a)
-        add(a.mul_, h1)
-        add(g1.mul_, x)
-        add(g1.add_, g2, alpha=2)
-        add(a.addcmul_, g1, h2)
-        add(torch.sum, a, 1, out=self._sum_shares[block, DEPTH])
+            add(torch.sum, g0, 1, out=self._bias_shares[block, layer])
+            # This layer's streams are spent, and still in the cache, so what comes next goes there.
+            if layer == 0:
+                self._first_layer.backward(block, g, scratch=h)
+            else:
+                inputs = _rows(self._h[layer - 1]).transpose(1, 2)
+                tape.product(self._hidden_shares[layer - 1], inputs, _rows(g), accumulate=block > 0)
+                tape.product(_rows(h), _rows(g), self._weights.hidden[layer].t())
+                g = h
 
     def _gather(self) -> None:
-        add, gradient = self.tape.add, Weights.of(self.gradient)
-        sums, squares, end_loss = self.new(DEPTH + 1, WIDTH), self._residuals.view(-1), self.new(())
-        add(torch.sum, self._hidden_shares, 1, out=gradient.hidden)
+        add, gradient, points = self.tape.add, Weights.of(self.gradient), self._layout.points
+        residuals, end_errors, end_loss = (
+            self._residuals.view(-1),
+            self._end_errors.view(-1),
+            torch.empty_like(self.loss),
+        )
+        self._first_layer.gather(gradient)
+        add(torch.sum, self._hidden_shares, 1, out=gradient.hidden[1:])
+        add(torch.sum, self._bias_shares, (0, 2), out=gradient.hidden_biases)
         add(torch.sum, self._output_shares.transpose(1, 2), 0, out=gradient.output)
-        add(torch.sum, self._sum_shares, (0, 2), out=sums)
-        add(gradient.hidden_biases.copy_, sums[:DEPTH])
-        add(torch.add, *sums[DEPTH].view(2, FREQUENCIES), out=gradient.frequencies)
-        add(gradient.frequencies.div_, self.weights.frequencies)
         add(torch.sum, self._residuals, (0, 1, 3), out=gradient.output_bias)
-        add(gradient.output_bias.div_, self.loss.new_tensor(self._points))
+        add(gradient.output_bias.div_, self.loss.new_tensor(points))
         for error in self._end_errors:
             add(gradient.output_bias.add_, error, alpha=0.5)
-        add(torch.dot, squares, squares, out=self.loss)
-        add(torch.dot, self._end_errors.view(-1), self._end_errors.view(-1), out=end_loss)
-        add(self.loss.div_, self.loss.new_tensor(2 * self._points))
+        add(torch.dot, residuals, residuals, out=self.loss)
+        add(torch.dot, end_errors, end_errors, out=end_loss)
+        add(self.loss.div_, self.loss.new_tensor(2 * points))
         add(self.loss.add_, end_loss, alpha=1 / 4)

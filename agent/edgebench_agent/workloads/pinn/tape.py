@@ -17,8 +17,8 @@ class Tape:
         self._calls.append(partial(function, *arguments, **options))
 
     def product(self, out: Tensor, a: Tensor, b: Tensor, accumulate: bool = False) -> None:
-        """out = a @ b in each lane, the first dimension. A plain matrix b serves every lane."""
-        b = b.expand(len(a), *b.shape[-2:])
+        """out = a @ b in each lane, the first dimension. A plain matrix serves every lane."""
+        a, b = (operand.expand(len(out), -1, -1) for operand in (a, b))
         if len(a) == 1 and accumulate:
             self.add(out[0].addmm_, a[0], b[0])
         elif len(a) == 1:

@@ -8,15 +8,16 @@ import torch
 from torch import Tensor
 
 from edgebench_agent.workloads.pinn import problem
-from edgebench_agent.workloads.pinn.passes import Layout, TrainingPass, record_forward
+from edgebench_agent.workloads.pinn.layout import Layout
+from edgebench_agent.workloads.pinn.passes import TrainingPass, record_forward
 from edgebench_agent.workloads.pinn.problem import Weights
 from edgebench_agent.workloads.pinn.variant import Forward, Trainer, Variant
 
 IMPLEMENTATION = "written-out passes"
 
 
-def forward_call(points: int, device: torch.device, layout: Layout) -> Callable[[], Tensor]:
-    tape, u = record_forward(problem.initial_parameters(device), points, layout)
+def forward_call(device: torch.device, layout: Layout) -> Callable[[], Tensor]:
+    tape, u = record_forward(problem.initial_parameters(device), layout)
 
     def run() -> Tensor:
         tape.run()
@@ -25,8 +26,8 @@ def forward_call(points: int, device: torch.device, layout: Layout) -> Callable[
     return run
 
 
-def evaluation(flat: Tensor, points: int, layout: Layout) -> Callable[[], tuple[Tensor, Tensor]]:
-    passes = TrainingPass(flat, points, layout)
+def evaluation(flat: Tensor, layout: Layout) -> Callable[[], tuple[Tensor, Tensor]]:
+    passes = TrainingPass(flat, layout)
 
     def evaluate() -> tuple[Tensor, Tensor]:
         passes.tape.run()
@@ -36,12 +37,12 @@ def evaluation(flat: Tensor, points: int, layout: Layout) -> Callable[[], tuple[
 
 
 def forward(points: int, device: torch.device) -> Forward:
-    return Forward(forward_call(points, device, Layout.whole(points)), IMPLEMENTATION)
+    return Forward(forward_call(device, Layout(points)), IMPLEMENTATION)
 
 
 def trainer(points: int, device: torch.device) -> Trainer:
     flat = problem.initial_parameters(device)
-    evaluate = evaluation(flat, points, Layout.whole(points))
+    evaluate = evaluation(flat, Layout(points))
     parameters = [tensor.detach() for tensor in Weights.of(flat).tensors()]
     for parameter, gradient in zip(parameters, Weights.of(evaluate()[1]).tensors()):
         parameter.grad = gradient
