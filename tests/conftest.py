@@ -11,6 +11,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+collect_ignore = [] if os.environ.get("EDGEBENCH_CAPTURES") else ["captures"]
+
 HARDWARE = {
     "gpu": "torch.cuda.is_available()",
     "mps": "hasattr(torch, 'mps') and torch.backends.mps.is_available()",

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from edgebench_agent.display.cases import COLUMNS, case_row
-from edgebench_agent.display.text import Column, paragraph, table
+from edgebench_agent.display.text import Column, paragraph, printable, table
 from edgebench_agent.explain.explanation import Explanation, tera
 
 
 def render_explanation(explained: Explanation) -> str:
-    parts = [paragraph(text) for text in explained.explanation or [explained.device]]
+    parts = [_with_code(*text.split("\n")) for text in explained.explanation or [explained.device]]
     if explained.cases:
         parts.append(table(COLUMNS, [case_row(case) for case in explained.cases], "  "))
     ratios = explained.peak_ratios or {}
@@ -32,3 +32,8 @@ def render_explanation(explained: Explanation) -> str:
     if "clock_megahertz" in explained.uncertain:
         parts.append("The clock behind these peaks has not been checked against the maker's documents.")
     return "\n\n".join(parts)
+
+
+def _with_code(prose: str, *code: str) -> str:
+    """Code is not wrapped, so that it can be pasted."""
+    return "\n".join([paragraph(prose), *(f"    {printable(line)}" for line in code)])

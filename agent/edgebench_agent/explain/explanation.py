@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 from edgebench_agent.journal.result import CaseResult
 from edgebench_agent.units import three_digits
 
-HOW_TO_CHECK = (
-    "To check, run 'edgebench-agent explain' on the device, or evaluate this in your own process: "
-    'x = torch.full((256, 256), 1 + 2**-20, device="cuda"); (x @ torch.eye(256, device="cuda") == x).all(). '
-    "True means fp32, and False means TF32. torch's own flag can be wrong either way."
-)
-HOW_TO_SWITCH = (
-    "For true fp32, set torch.backends.cuda.matmul.allow_tf32 = False (from torch 2.9: "
-    'torch.backends.cuda.matmul.fp32_precision = "ieee"), and unset TORCH_ALLOW_TF32_CUBLAS_OVERRIDE and '
-    "NVIDIA_TF32_OVERRIDE. TF32 is on by default up to torch 1.11, and in NVIDIA's containers."
-)
+# Lines after a paragraph's first are code.
+HOW_TO_CHECK = """\
+torch's own flag can be wrong either way. To check, run 'edgebench-agent explain' on the device, or this in your \
+own process:
+x = torch.full((256, 256), 1 + 2**-20, device="cuda")
+print("fp32" if (x @ torch.eye(256, device="cuda") == x).all() else "TF32")"""
+HOW_TO_SWITCH = """\
+TF32 is on by default up to torch 1.11, and in NVIDIA's containers. For true fp32, unset \
+TORCH_ALLOW_TF32_CUBLAS_OVERRIDE and NVIDIA_TF32_OVERRIDE, and set one of these:
+torch.backends.cuda.matmul.allow_tf32 = False
+torch.backends.cuda.matmul.fp32_precision = "ieee"  # from torch 2.9"""
 NOT_THE_DLA = "torch does not use the DLA: only TensorRT does."
 
 

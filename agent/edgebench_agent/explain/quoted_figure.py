@@ -25,7 +25,7 @@ _HEALTHY_SHARE = 0.5
 
 @dataclass(frozen=True)
 class _Verdict:
-    possible: bool
+    possible: bool | None
     likely: str | None
     paragraphs: list[str]
     mode: Mode | None = None
@@ -48,6 +48,9 @@ def explain_figure(device: Device, dtype: str, rate: float) -> Explanation:
         opening = f"The {device.name} has no known {spoken(dtype)} rate to compare {figure} with."
     if dtype in peaks and rate <= peaks[dtype] * _ROUNDING:
         verdict = _within_peak(device, dtype, rate)
+    elif dtype == "fp64" and dtype not in peaks:
+        # Unlike a missing tensor rate, this does not mean that the hardware is missing.
+        verdict = _Verdict(None, None, ["So it cannot be judged. 'edgebench run matmul' measures it."])
     else:
         verdict = _datasheet(device, dtype, rate) or _above_peak(device, dtype, rate)
     return replace(
@@ -55,8 +58,7 @@ def explain_figure(device: Device, dtype: str, rate: float) -> Explanation:
         explanation=[f"{opening} {verdict.paragraphs[0]}", *verdict.paragraphs[1:]],
         dtype=dtype,
         flops_per_second=rate,
-        # Where a rate is merely unknown, nothing can be said either way.
-        possible=verdict.possible if dtype in peaks or dtype != "fp64" else None,
+        possible=verdict.possible,
         likely=verdict.likely,
         peak_ratios={name: rate / peak for name, peak in peaks.items()},
         likely_mode=verdict.mode.name if verdict.mode else None,
