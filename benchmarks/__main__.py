@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-BENCHMARKS = ("commands", "matmul", "pinn_cpu", "pinn_gpu")
+BENCHMARKS = ("commands", "matmul", "pinn_cpu", "pinn_gpu", "sampling")
 
 statuses = [subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode for name in BENCHMARKS]
 sys.exit(any(statuses))

@@ -25,6 +25,13 @@ from edgebench_agent.timing.statistics import median
 @contextlib.contextmanager
 def rounds_of(round_seconds: float, **entry: object) -> Iterator[Callable[[], float]]:
     """Gives a function that times one more round, and returns its seconds per iteration."""
+    with rig_and_rounds(round_seconds, **entry) as (rig, one_round), rig.sampler.running():
+        yield one_round
+
+
+@contextlib.contextmanager
+def rig_and_rounds(round_seconds: float, **entry: object) -> Iterator[tuple[Rig, Callable[..., float]]]:
+    """The same, but with the sampler not yet running."""
     entry = {**entry, "budget": round_seconds * ROUNDS_IN_BUDGET, "timeout": "1h"}
     plan = parse_plan(json.dumps({"benchmarks": [entry]}).encode(), Path("benchmark"))
     latest: dict[str, Record] = {}
@@ -33,16 +40,17 @@ def rounds_of(round_seconds: float, **entry: object) -> Iterator[Callable[[], fl
         file = stack.enter_context((folder / "journal").open("ab"))
         journal = JournalWriter(file.fileno(), lambda record: latest.update({record["type"]: record}))
         sampler = Sampler(stack.enter_context(contextlib.closing(SensorSet())), journal, plan.sample_interval_seconds)
-        stack.enter_context(sampler.running())
         rig = Rig(WorkerClient(folder / "log", Cancellation(folder / "cancel")), sampler, journal, folder)
         stack.callback(rig.worker.stop)
         measurement = Measurement(0, plan.cases[0], worker_kind(plan.cases[0], os.environ), rig)
 
-        def one_round() -> float:
+        def one_round(mean: bool = False) -> float:
             measurement.take_turn()
             if measurement.status not in (None, "ok"):
                 raise SystemExit(f"{plan.cases[0].id}: {latest['done']}")
-            return median(latest["round"]["samples"])
+            # A median of the blocks would hide a disturbance that hits only a few of them.
+            timed = latest["round"]
+            return sum(timed["samples"]) / len(timed["samples"]) if mean else median(timed["samples"])
 
         one_round()
-        yield one_round
+        yield rig, one_round

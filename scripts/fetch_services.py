@@ -1,9 +1,13 @@
-"""Installs what the tests run against into .services/, from conda-forge. Needs no root and starts nothing."""
+"""Installs what the tests run against into .services/. Needs no root and starts nothing."""
 
 import asyncio
+import getpass
 import os
 import pwd
+import shutil
 import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import rattler
@@ -25,6 +29,34 @@ async def main() -> None:
         await rattler.install(records, SERVICES / name, show_progress=False)
 
 
+def fetch_promtool() -> None:
+    """conda-forge's Prometheus comes without it, so it is unpacked from the distribution's package."""
+    target = SERVICES / "promtool"
+    target.unlink(missing_ok=True)
+    if installed := shutil.which("promtool"):
+        target.symlink_to(installed)
+        return
+    if not shutil.which("apt-get"):
+        sys.exit("The tests need promtool, which comes with Prometheus. Put it on PATH.")
+    with tempfile.TemporaryDirectory() as folder:
+        # With lists and a cache of its own, apt needs no root and changes nothing.
+        Path(folder, "partial").mkdir()
+        options = [
+            f"-oDir::State::Lists={folder}",
+            f"-oDir::Cache={folder}",
+            f"-oAPT::Sandbox::User={getpass.getuser()}",
+        ]
+        subprocess.run(["apt-get", "-qq", *options, "update"], check=True)
+        # Newer releases give it a package of its own.
+        for package in ("promtool", "prometheus"):
+            if not subprocess.run(
+                ["apt-get", "-qq", *options, "download", package], cwd=folder, capture_output=True
+            ).returncode:
+                break
+        subprocess.run(["dpkg-deb", "--extract", *Path(folder).glob("*.deb"), f"{folder}/tree"], check=True)
+        shutil.copy(f"{folder}/tree/usr/bin/promtool", target)
+
+
 def prepare_sshd_for_root() -> None:
     """Started by root, sshd drops its privileges to an account and a folder that it expects to find."""
     Path("/var/empty").mkdir(mode=0o755, exist_ok=True)
@@ -36,6 +68,7 @@ if __name__ == "__main__":
     if os.geteuid() == 0:
         prepare_sshd_for_root()
     asyncio.run(main())
+    fetch_promtool()
     # From PyPI, whose releases say truly which of them still run on 3.8.
     pip = [SERVICES / "oldest/bin/python", "-m", "pip"]
     subprocess.run([*pip, "install", "--quiet", "pytest", "hypothesis"], check=True)

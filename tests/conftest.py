@@ -62,3 +62,17 @@ def nvml(fake_nvml_library, tmp_path, monkeypatch):
     monkeypatch.setenv("LD_LIBRARY_PATH", str(fake_nvml_library))
     monkeypatch.setenv("FAKE_NVML", str(tmp_path / "nvml"))
     return FakeNvml(tmp_path / "nvml")
+
+
+@pytest.fixture
+def board(nvml, tmp_path, monkeypatch):
+    """Turns this machine into one of the synthetic devices, and gives the root of its tree."""
+    from tests.support.boards import NVML, write_board
+
+    def become(name, changes=None):
+        nvml.set(**NVML.get(name, {}))
+        root = write_board(tmp_path / name, name, changes)
+        monkeypatch.setenv("EDGEBENCH_SYSROOT", str(root))
+        return root
+
+    return become

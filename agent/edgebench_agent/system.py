@@ -6,14 +6,17 @@ import importlib.util
 import os
 import platform
 import re
-import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
 from edgebench_agent import __version__
 from edgebench_agent.hardware import nvml
+from edgebench_agent.hardware.apple import accelerator_listing, apple_gpus, is_mac
+from edgebench_agent.hardware.jetson import Jetson, device_tree, gpu_devfreq, identify_jetson, is_jetson
 from edgebench_agent.hardware.memory import total_bytes
+from edgebench_agent.hardware.nvpmodel import current_mode, power_modes
+from edgebench_agent.hardware.programs import output_of
 from edgebench_agent.hardware.sysroot import matching, sysroot, text_or_none
 from edgebench_agent.run.environment import notable_variables
 from edgebench_agent.sensors.sensor_set import SensorSet
@@ -31,29 +34,74 @@ _ARM_CORES = {
 
 
 def describe_system(sensors: SensorSet) -> dict[str, Any]:
-    root = sysroot()
+    hardware = describe_hardware()
     sensors.read()
+    problems = sensors.problems().items()
+    return {
+        **hardware,
+        **describe_software(),
+        "sensors": [_known({"name": name, "up": problem is None, "reason": problem}) for name, problem in problems],
+    }
+
+
+def describe_hardware(may_wake_gpu: bool = True) -> dict[str, Any]:
+    root = sysroot()
+    facts: dict[str, Any] = {
+        "hostname": platform.node(),
+        "model": device_tree(root, "model"),
+        "architecture": platform.machine(),
+        **(_mac() if is_mac() else {**_cpu(root), **(nvidia_facts() if may_wake_gpu else {"gpus": []})}),
+        "memory_bytes": total_bytes(root),
+    }
+    if jetson := identify_jetson(root):
+        facts.update(_jetson(jetson, root, facts["gpus"]))
+    return _known(facts)
+
+
+def describe_software() -> dict[str, Any]:
+    root = sysroot()
     return _known(
         {
-            "hostname": platform.node(),
-            "model": text_or_none(root / "proc/device-tree/model"),
             "os": _operating_system(root),
             "kernel": platform.release(),
-            "architecture": platform.machine(),
-            **_cpu(root),
-            "memory_bytes": total_bytes(root),
-            **_nvidia(),
+            "wsl": "microsoft" in (text_or_none(root / "proc/version") or "").lower() or None,
             **_torch(),
             "python": platform.python_version(),
             "python_path": sys.executable,
             "agent": __version__,
             "environment": notable_variables(os.environ),
-            "sensors": [
-                _known({"name": name, "up": problem is None, "reason": problem})
-                for name, problem in sensors.problems().items()
-            ],
         }
     )
+
+
+def short_description(hardware: dict[str, Any]) -> str:
+    module = hardware.get("jetson", {}).get("module")
+    chips = [module] if module else [gpu.get("name") for gpu in hardware["gpus"]] or [hardware.get("cpu")]
+    return " · ".join(filter(None, [hardware["hostname"], *chips]))
+
+
+def _jetson(jetson: Jetson, root: Path, nvml_gpus: list[dict[str, Any]]) -> dict[str, Any]:
+    devfreq, modes = gpu_devfreq(root), power_modes(root)
+    clocks = re.findall(r"\d+", (devfreq and text_or_none(devfreq / "available_frequencies")) or "")
+    mode = current_mode(root, modes)
+    gpu = _known({"index": 0, "name": jetson.gpu_name, "compute_capability": jetson.compute_capability})
+    return {
+        "jetson": _known({**vars(jetson), "gpu_top_hertz": max(map(int, clocks), default=None)}),
+        # Where NVML exists, it describes this same GPU.
+        "gpus": [{**gpu, **nvml_gpus[0]}, *nvml_gpus[1:]] if nvml_gpus else [gpu],
+        "power_mode": mode and mode.name,
+        "power_modes": [_known(vars(one)) for one in modes],
+    }
+
+
+def _mac() -> dict[str, Any]:
+    name, _, cores = output_of("sysctl", "-n", "machdep.cpu.brand_string", "hw.physicalcpu").strip().partition("\n")
+    return {
+        "cpu": name or None,
+        "cores": int(cores) if cores.isdigit() else None,
+        "threads": os.cpu_count(),
+        "gpus": apple_gpus(accelerator_listing()),
+    }
 
 
 def _known(facts: dict[str, Any]) -> dict[str, Any]:
@@ -72,10 +120,6 @@ def _operating_system(root: Path) -> str:
 
 
 def _cpu(root: Path) -> dict[str, Any]:
-    if sys.platform == "darwin":
-        command = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string", "hw.physicalcpu"]
-        name, _, count = subprocess.run(command, capture_output=True, text=True).stdout.strip().partition("\n")
-        return {"cpu": name or None, "cores": int(count) if count else None, "threads": os.cpu_count()}
     cpuinfo = text_or_none(root / "proc/cpuinfo") or ""
     arm_core = _ARM_CORES.get(_first_match(r"^CPU part\s*: (\S+)", cpuinfo) or "")
     siblings = matching(root / "sys/devices/system/cpu", "cpu[0-9]*/topology/thread_siblings_list")
@@ -86,23 +130,26 @@ def _cpu(root: Path) -> dict[str, Any]:
     }
 
 
-def _nvidia() -> dict[str, Any]:
+def nvidia_facts() -> dict[str, Any]:
     try:
         gpus = nvml.gpus()
     except nvml.NvmlUnavailable:
         return {"gpus": []}
     cuda = nvml.query("SystemGetCudaDriverVersion")
-    return {
-        "gpus": [_nvidia_gpu(gpu) for gpu in gpus],
-        "driver": nvml.query("SystemGetDriverVersion"),
-        "driver_cuda": cuda and f"{cuda // 1000}.{cuda % 1000 // 10}",
-    }
+    return _known(
+        {
+            "gpus": [_nvidia_gpu(gpu) for gpu in gpus],
+            "driver": nvml.query("SystemGetDriverVersion"),
+            "driver_cuda": cuda and f"{cuda // 1000}.{cuda % 1000 // 10}",
+        }
+    )
 
 
 def _nvidia_gpu(gpu: nvml.Gpu) -> dict[str, Any]:
     memory, capability = gpu.get("MemoryInfo"), gpu.get("CudaComputeCapability")
     # From Ampere on, the A100 excepted, the plain power query is an average over a second.
     averaged = capability is not None and tuple(capability) > (8, 0) and not gpu.instant_milliwatts()
+    averaged = averaged and gpu.get("PowerUsage") is not None and not is_jetson(sysroot())
     return _known(
         {
             "index": gpu.index,
@@ -119,7 +166,10 @@ def _torch() -> dict[str, Any]:
     spec = importlib.util.find_spec("torch")
     if spec is None or spec.origin is None:
         return {}
-    source = text_or_none(Path(spec.origin).with_name("version.py"))
+    try:
+        source = Path(spec.origin).with_name("version.py").read_text(errors="replace")
+    except OSError:
+        return {}
     return {
         "torch": _first_match(r"^__version__\b[^=\n]*= *['\"]([^'\"]+)", source),
         "cuda": _first_match(r"^cuda\b[^=\n]*= *['\"]([^'\"]+)", source),

@@ -7,9 +7,20 @@
 enum { SUCCESS = 0, NOT_SUPPORTED = 3 };
 typedef unsigned long long u64;
 
+// Every call is noted in $FAKE_NVML.calls, because on a laptop each one would wake the GPU.
+static int note(const char *call) {
+    char path[512];
+    snprintf(path, sizeof path, "%s.calls", getenv("FAKE_NVML"));
+    FILE *file = fopen(path, "a");
+    fprintf(file, "%s\n", call);
+    fclose(file);
+    return SUCCESS;
+}
+
 static int text(size_t gpu, const char *field, char *out, unsigned size) {
     static struct { char path[512]; int calls; } seen[256];
     char path[512];
+    note(field);
     snprintf(path, sizeof path, "%s/%zu/%s", getenv("FAKE_NVML"), gpu - 1, field);
     FILE *file = fopen(path, "r");
     if (!file) return NOT_SUPPORTED;
@@ -37,8 +48,8 @@ static int narrow(size_t gpu, const char *field, unsigned *out) {
     return status;
 }
 
-int nvmlInitWithFlags(unsigned flags) { return SUCCESS; }
-int nvmlShutdown(void) { return SUCCESS; }
+int nvmlInitWithFlags(unsigned flags) { return note("init"); }
+int nvmlShutdown(void) { return note("shutdown"); }
 const char *nvmlErrorString(int status) { return "synthetic error"; }
 int nvmlSystemGetDriverVersion(char *out, unsigned size) { return text(1, "driver", out, size); }
 int nvmlDeviceGetCount_v2(unsigned *count) {

@@ -4,7 +4,7 @@ from edgebench_agent.journal.fold import Fold
 from edgebench_agent.plan.model import case_id
 
 ORIN = {
-    "model": "NVIDIA Jetson AGX Orin Developer Kit",
+    "jetson": {"module": "Jetson AGX Orin 64GB"},
     "torch": "2.1.0",
     "cuda": "11.4",
     "environment": {},
@@ -28,7 +28,7 @@ class SyntheticRun:
     def __init__(self, **system):
         self.t = 100.0
         self._cases, self._records, self._columns = [], [], []
-        self._system = {**ORIN, **system}
+        self._system = {name: value for name, value in {**ORIN, **system}.items() if value is not None}
 
     def case(self, workload="matmul", device="cuda:0", metrics=None, details=None, **params):
         planned = {"workload": workload, "version": 1, "params": params, "device": device}
@@ -70,9 +70,10 @@ class SyntheticRun:
             {"type": "done", "case": case, "status": status, "reason": reason, "stop": None, "time": 1}
         )
 
-    def steady(self, case, seconds, readings=None, rounds=6, length=0.2):
+    def steady(self, case, seconds, readings=None, rounds=6, length=0.2, gap=0):
         for _ in range(rounds):
             self.round(case, seconds, readings, length)
+            self.t += gap
         self.done(case)
 
     def host(self):

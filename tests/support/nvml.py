@@ -36,6 +36,10 @@ class FakeNvml:
     def __init__(self, folder):
         self.folder = folder
 
+    def calls(self):
+        log = self.folder.with_suffix(".calls")
+        return log.read_text().split() if log.exists() else []
+
     def set(self, gpu=0, **fields):
         """None makes a field unsupported. A list gives one value per call, and then keeps to its last."""
         folder = self.folder / str(gpu)

@@ -115,3 +115,15 @@ def written_pid(file):
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
     return bool(state) and not state.startswith("Z")
+
+
+def sample_metrics(env=None):
+    return parse_metrics(call(AGENT, "sample", "--format", "prometheus", env=env).stdout)
+
+
+def system_info(env=None):
+    return json.loads(call(AGENT, "info", "--format", "json", env=env).stdout)
+
+
+def findings_of(case):
+    return {finding["code"]: finding["message"] for finding in case["findings"]}

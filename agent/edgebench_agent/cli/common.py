@@ -9,6 +9,7 @@ from typing import Any, Callable, TypeVar
 import click
 
 from edgebench_agent.errors import EdgebenchError
+from edgebench_agent.units import parse_sample_interval
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -48,7 +49,7 @@ def format_option(*formats: str) -> Callable[[Command], Command]:
 def run_options(command: Command) -> Command:
     for add in (
         format_option(*RESULT_FORMATS),
-        click.option("--label", callback=_text, metavar="TEXT", help="A name to find this run by."),
+        label_option,
         click.option("--dry-run", is_flag=True, help="List the cases and the expected time, and run nothing."),
         click.argument("plan_name", metavar="[PLAN]", default="quick"),
     ):
@@ -74,4 +75,13 @@ def _parse_text(written: str) -> str:
     return text(written)
 
 
-_text = converted(_parse_text)
+label_option = click.option(
+    "--label", callback=converted(_parse_text), metavar="TEXT", help="A name to find this run by."
+)
+
+
+def interval_option(default: str) -> Callable[[Command], Command]:
+    convert = converted(parse_sample_interval)
+    return click.option(
+        "--interval", default=default, show_default=True, callback=convert, help="Time between samples."
+    )

@@ -12,11 +12,13 @@ def info(form: str) -> None:
 
     Example: edgebench-agent info --format json
     """
+    import contextlib
     import json
 
     from edgebench_agent.display.device import render_system
     from edgebench_agent.sensors.sensor_set import SensorSet
     from edgebench_agent.system import describe_system
 
-    system = describe_system(SensorSet())
+    with contextlib.closing(SensorSet()) as sensors:
+        system = describe_system(sensors)
     click.echo(json.dumps(system) if form == "json" else render_system(system))

@@ -1,15 +1,14 @@
 from __future__ import annotations
 
 import contextlib
-import json
+import os
 import sys
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Iterator
 
 import click
 
-from edgebench_agent.cli.common import converted, format_option
-from edgebench_agent.units import parse_sample_interval
+from edgebench_agent.cli.common import format_option, interval_option
 
 if TYPE_CHECKING:
     from edgebench_agent.sensors.reading import Reading
@@ -17,40 +16,42 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--count", type=click.IntRange(1, 2**31), metavar="N", help="Stop after N samples.")
-@click.option(
-    "--interval",
-    default="1s",
-    show_default=True,
-    callback=converted(parse_sample_interval),
-    help="Time between samples.",
-)
+@interval_option("1s")
 @format_option("table", "json", "prometheus")
 def sample(count: int | None, interval: float, form: str) -> None:
-    """Print live telemetry.
+    """Show live telemetry.
 
-    It goes on until Ctrl-C, except in Prometheus's format, where one sample is a whole document.
+    It goes on until Ctrl-C, on a terminal as a live view. In Prometheus's format, one sample is a whole document.
 
     Example: edgebench-agent sample --count 10 --interval 100ms --format json
     """
     from edgebench_agent.sensors.stream import stream_samples
 
-    if form == "prometheus":
-        count = count or 1
-    with contextlib.suppress(KeyboardInterrupt):
-        for taken_at, readings in stream_samples(interval, count):
-            if form == "table" and count is None and sys.stdout.isatty():
-                click.clear()
+    samples = stream_samples(interval, count or (1 if form == "prometheus" else None))
+    with contextlib.suppress(KeyboardInterrupt), contextlib.closing(samples):
+        if form == "table" and count is None and sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
+            _watch(samples)
+        for taken_at, readings in samples:
             click.echo(_render(taken_at, readings, form))
 
 
+def _watch(samples: Iterator[tuple[float, list[Reading]]]) -> None:
+    from edgebench_agent.display.live import LiveView, draw, whole_screen
+    from edgebench_agent.system import describe_hardware, short_description
+
+    view = LiveView(short_description(describe_hardware()))
+    with whole_screen():
+        for _, readings in samples:
+            draw(view, readings, in_colour=not os.environ.get("NO_COLOR"))
+
+
 def _render(taken_at: float, readings: list[Reading], form: str) -> str:
+    from edgebench_agent.display.device import render_readings, sample_line
+
     if form == "json":
-        listed = [{"name": name, "labels": dict(labels), "value": value} for name, labels, value in readings]
-        return json.dumps({"time": taken_at, "readings": listed})
+        return sample_line(taken_at, readings)
     if form == "prometheus":
         from edgebench_agent.exporter.families import exposition
 
         return exposition(readings).rstrip("\n")
-    from edgebench_agent.display.device import render_readings
-
     return f"{time.strftime('%H:%M:%S', time.localtime(taken_at))}\n{render_readings(readings)}\n"

@@ -16,5 +16,5 @@ def serve(listen: str) -> None:
 
     exporter = start_exporter(listen)
     click.echo(f"Serving {exporter.url}", err=True)
-    with contextlib.suppress(KeyboardInterrupt):
+    with contextlib.suppress(KeyboardInterrupt), contextlib.closing(exporter.metrics):
         exporter.thread.join()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Mapping
 
 from edgebench_agent.display.text import Column, shorten
-from edgebench_agent.journal.result import CaseResult, select
+from edgebench_agent.journal.result import CaseResult, own_view, select
 from edgebench_agent.sensors import names
 from edgebench_agent.units import format_bytes, format_seconds, three_digits, with_prefix
 from edgebench_agent.workloads.registry import WORKLOADS
@@ -33,10 +33,13 @@ def case_label(workload: str, params: Mapping[str, Any]) -> str:
     label = WORKLOADS[workload].label(params)
     if "sustain" in params:
         label += f" for {params['sustain']:g} s"
+    label += f" in {params['power_mode']}" if "power_mode" in params else ""
+    label += " pinned" if "pin_clocks" in params else ""
     return shorten(label, _LABEL_WIDTH)
 
 
 def case_row(case: CaseResult) -> list[str]:
+    case = own_view(case)
     label = case_label(case.workload, case.params)
     if case.seconds is None:
         return [label, case.status, *[""] * (len(COLUMNS) - 2)]
@@ -87,6 +90,8 @@ def case_remarks(case: CaseResult) -> list[str]:
     if "first_throttle_seconds" in metrics:
         after = format_seconds(metrics["first_throttle_seconds"])
         remarks.append(f"first throttled after {after} by {case.details['first_throttle_reason']}")
+    if "best_work_per_joule" in case.details:
+        remarks.append("the best work per joule of these power modes, by the module's energy")
     remarks += [f"{name} = {value:g}" for name, value in (case.figures or {}).items()]
     return remarks
 

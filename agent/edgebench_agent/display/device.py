@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any, Mapping, Sequence
 
 from edgebench_agent.display.text import Column, table
+from edgebench_agent.journal.result import Summary, select
 from edgebench_agent.sensors import names
-from edgebench_agent.sensors.reading import Reading
+from edgebench_agent.sensors.reading import Reading, reading_as_json
 from edgebench_agent.units import format_bytes, three_digits, with_prefix
 
 
@@ -23,15 +25,22 @@ def render_system(system: Mapping[str, Any]) -> str:
             f"GPU {gpu['index']}",
             line(
                 gpu.get("name"),
+                given(gpu, "cores", "{} cores"),
                 given(gpu, "memory_bytes"),
                 given(gpu, "compute_capability", "compute capability {}"),
             ),
         )
         for gpu in system["gpus"]
     ]
+    jetson, modes = system.get("jetson", {}), " ".join(mode["name"] for mode in system.get("power_modes", []))
     rows = [
         ("Host", line(system["hostname"], system.get("model"))),
-        ("OS", line(system["os"], f"kernel {system['kernel']}", system["architecture"])),
+        ("Jetson", line(jetson.get("module"), jetson.get("soc"), given(jetson, "l4t", "L4T {}"))),
+        ("Power mode", line(system.get("power_mode"), modes and f"of {modes}")),
+        (
+            "OS",
+            line(system["os"], system.get("wsl") and "under WSL", f"kernel {system['kernel']}", system["architecture"]),
+        ),
         (
             "CPU",
             line(system.get("cpu"), given(system, "cores", "{} cores"), given(system, "threads", "{} threads")),
@@ -49,18 +58,47 @@ def render_system(system: Mapping[str, Any]) -> str:
     return f"{description}\n\n{table((Column('sensor'), Column('readable')), sensors)}"
 
 
+def sample_line(taken_at: float | None, readings: Sequence[Reading]) -> str:
+    return json.dumps({"time": taken_at, "readings": [reading_as_json(one) for one in readings]})
+
+
 def render_readings(readings: Sequence[Reading]) -> str:
     rows = [
-        (one.name, " ".join(f"{name}={value}" for name, value in one.labels), _with_unit(one))
+        (one.name, format_labels(dict(one.labels)), format_reading(one.name, one.value))
         for one in readings
         # Flags are listed only while they have something to say.
-        if (one.name, one.value) not in ((names.SENSOR_UP, 1), (names.THROTTLED, 0))
+        if (one.name, one.value) not in ((names.SENSOR_UP, 1), (names.THROTTLED, 0), (names.GPU_POWER_REJECTED, 0))
     ]
     return table((Column("reading"), Column("labels"), Column("value", is_number=True)), rows)
 
 
-def _with_unit(reading: Reading) -> str:
-    name, value = reading.name, reading.value
+def render_summaries(summaries: Sequence[Summary]) -> str:
+    """The CPUs' clocks share one row."""
+    clocks = select(list(summaries), names.CPU_CLOCK)
+    shown = [one for one in summaries if one.name != names.CPU_CLOCK]
+    if clocks:
+        mean = sum(one.mean for one in clocks) / len(clocks)
+        low, high = min(one.min for one in clocks), max(one.max for one in clocks)
+        shown.append(Summary(names.CPU_CLOCK, {"cpu": "all"}, mean, low, high))
+    rows = [
+        (
+            one.name,
+            format_labels(one.labels),
+            *(format_reading(one.name, value) for value in (one.mean, one.min, one.max)),
+        )
+        for one in sorted(shown, key=lambda one: one.name)
+    ]
+    figures = (Column(title, is_number=True) for title in ("mean", "min", "max"))
+    return table((Column("reading"), Column("labels"), *figures), rows)
+
+
+def format_labels(labels: Mapping[str, str]) -> str:
+    return " ".join(f"{name}={value}" for name, value in labels.items())
+
+
+def format_reading(name: str, value: float) -> str:
+    if name == names.FAN_TURNS:
+        return f"{value * 60:.0f} rpm"
     if name.endswith("_ratio"):
         return f"{value:.0%}"
     if name.endswith("_bytes"):

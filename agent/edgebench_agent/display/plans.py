@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import asdict
 
-from edgebench_agent.display.text import Column, csv_table, markdown_table, table
+from edgebench_agent.display.text import Column, csv_rows, markdown_table, table
 from edgebench_agent.plan.model import Plan
 from edgebench_agent.run.schedule import expected_run_seconds, expected_seconds
 from edgebench_agent.units import format_seconds
@@ -20,7 +20,7 @@ def render_plan(plan: Plan, form: str) -> str:
         return json.dumps({"name": plan.name, "expected_seconds": total, "cases": cases})
     if form == "csv":
         figures = [(case.id, case.device, expected_seconds(case)) for case in plan.cases]
-        return csv_table(("case", "device", "expected_seconds"), figures)
+        return csv_rows([("case", "device", "expected_seconds"), *figures])
     rows = [(case.id, case.device, format_seconds(expected_seconds(case))) for case in plan.cases]
     count = f"{len(rows):,} case{'s' * (len(rows) > 1)}"
     per_device = " A case on 'all' or 'gpus' runs once for each such device."

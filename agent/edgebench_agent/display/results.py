@@ -13,7 +13,7 @@ from edgebench_agent.display.cases import (
     case_row,
     energy_rows,
 )
-from edgebench_agent.display.text import csv_table, markdown_table, markdown_text, paragraph, table
+from edgebench_agent.display.text import csv_rows, markdown_table, markdown_text, paragraph, table
 from edgebench_agent.journal.case_result import torch_device
 from edgebench_agent.journal.result import CaseResult, HostResult, RunInfo, RunResult
 
@@ -92,7 +92,11 @@ def _by_device(host: HostResult) -> dict[str, list[CaseResult]]:
 
 def _device_line(host: HostResult, device: str) -> str:
     system, facts = host.system, torch_device(host.system, device)
-    chip = facts.get("name") or (system.get("cpu") if facts or device == "host" else None)
+    chip = (
+        system.get("jetson", {}).get("module")
+        or facts.get("name")
+        or (system.get("cpu") if facts or device == "host" else None)
+    )
     threads = facts.get("threads") and f"{facts['threads']} thread{'s' * (facts['threads'] > 1)}"
     torch = facts and f"torch {system['torch']}"
     return " · ".join(str(part) for part in [host.name, device, chip, threads, torch] if part)
@@ -131,7 +135,7 @@ def _csv(result: RunResult) -> str:
             rows.append({**place, "status": host.status, "reason": host.error})
         rows += [{**place, **_csv_row(case)} for case in host.cases]
     header = [*_CSV_COLUMNS, *sorted({name for row in rows for name in row} - set(_CSV_COLUMNS))]
-    return csv_table(header, [[row.get(name) for name in header] for row in rows])
+    return csv_rows([header, *([row.get(name) for name in header] for row in rows)])
 
 
 def _csv_row(case: CaseResult) -> dict[str, Any]:

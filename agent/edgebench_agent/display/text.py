@@ -82,12 +82,12 @@ def markdown_table(columns: Sequence[Column], rows: Sequence[Sequence[str]]) -> 
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def csv_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+def csv_rows(rows: Sequence[Sequence[object]]) -> str:
     import csv
     import io
 
     output = io.StringIO()
-    csv.writer(output, lineterminator="\n").writerows([_csv_cell(cell) for cell in row] for row in [header, *rows])
+    csv.writer(output, lineterminator="\n").writerows([_csv_cell(cell) for cell in row] for row in rows)
     return output.getvalue().rstrip("\n")
 
 

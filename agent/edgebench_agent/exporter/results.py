@@ -6,6 +6,7 @@ from typing import Any, Iterator, Mapping
 
 from edgebench_agent.journal.fold import Progress
 from edgebench_agent.journal.result import CaseResult
+from edgebench_agent.plan.model import normal_form
 from edgebench_agent.sensors import names
 from edgebench_agent.sensors.reading import Reading, reading
 
@@ -20,6 +21,7 @@ _DEVICE_LABELS = ("model", "os", "kernel", "cpu", "driver", "cuda", "torch", "py
 
 def device_reading(system: Mapping[str, Any]) -> Reading:
     labels = {name: str(system[name]) for name in _DEVICE_LABELS if name in system}
+    labels.update({name: value for name, value in system.get("jetson", {}).items() if name in ("module", "l4t")})
     if gpus := sorted({gpu["name"] for gpu in system["gpus"] if "name" in gpu}):
         labels["gpu_name"] = ", ".join(gpus)
     return reading(names.DEVICE_INFO, 1, **labels)
@@ -45,5 +47,5 @@ def result_readings(case: CaseResult, measured_at: float) -> Iterator[Reading]:
         yield reading(names.BENCHMARK_ENERGY, energy.joules, scope=energy.scope, **key)
     # Mappings and lists hold the user's own names, which would make labels without bound.
     built_in = {name: value for name, value in case.params.items() if not isinstance(value, (dict, list))}
-    labels = {name: f"{value:g}" if isinstance(value, float) else str(value) for name, value in built_in.items()}
+    labels = {name: value if isinstance(value, str) else normal_form(value) for name, value in built_in.items()}
     yield reading(names.BENCHMARK_INFO, 1, **labels, **key)

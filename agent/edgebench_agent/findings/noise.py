@@ -11,7 +11,8 @@ _WIDE = 0.15
 def find(evidence: Evidence) -> Finding | None:
     case = evidence.case
     half_width = case.seconds.relative_half_width if case.seconds else None
-    if half_width is not None and half_width <= _WIDE:
+    is_one_profiled_run = case.details.get("stop") == "exit"
+    if is_one_profiled_run or (half_width is not None and half_width <= _WIDE):
         return None
     if half_width is None:
         return Finding("too-noisy", "One round gives no interval. Allow more: raise the timeout.")

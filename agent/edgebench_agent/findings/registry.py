@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from edgebench_agent.findings import (
     above_peak,
+    battery,
     busy,
     launch_bound,
     no_cuda,
     noise,
+    overcurrent,
     power_cap,
+    power_mode,
     precision,
+    quiet_profile,
     thermal,
+    unpinned,
 )
 from edgebench_agent.findings.evidence import Evidence
 from edgebench_agent.journal.result import Finding
@@ -19,9 +24,14 @@ RULES = (
     precision.find,
     above_peak.find,
     no_cuda.find,
+    power_mode.find,
+    battery.find,
+    quiet_profile.find,
     busy.find,
     thermal.find,
     power_cap.find,
+    overcurrent.find,
+    unpinned.find,
     launch_bound.find,
     noise.find,
 )

@@ -10,8 +10,7 @@ def why_no_cuda(system: Mapping[str, Any]) -> str | None:
     if any(device["device"].startswith("cuda") for device in system.get("devices", [])):
         return None
     gpus = [gpu.get("name", "an NVIDIA GPU") for gpu in system.get("gpus", []) if "compute_capability" in gpu]
-    model = system.get("model", "")
-    hardware = model if "NVIDIA" in model or "Jetson" in model else next(iter(gpus), None)
+    hardware = system["jetson"].get("module", "a Jetson's GPU") if "jetson" in system else next(iter(gpus), None)
     if hardware is None:
         return None
     torch = f"torch {system.get('torch')} in {system.get('python_path')}"

@@ -12,10 +12,14 @@ from edgebench_agent.hardware.sysroot import read_text, text_or_none
 
 def total_and_available(root: Path) -> tuple[int, int]:
     """Bytes. Available memory counts the page cache that the kernel would give back."""
-    kibibytes = dict(re.findall(r"^(MemTotal|MemAvailable): +(\d+)", read_text(root / "proc/meminfo"), re.M))
-    if len(kibibytes) < 2:
+    return parse_meminfo(read_text(root / "proc/meminfo"))
+
+
+def parse_meminfo(text: str) -> tuple[int, int]:
+    total, available = re.search(r"MemTotal:\s+(\d+)", text), re.search(r"MemAvailable:\s+(\d+)", text)
+    if not total or not available:
         raise ValueError("/proc/meminfo lacks MemTotal or MemAvailable")
-    return int(kibibytes["MemTotal"]) * 1024, int(kibibytes["MemAvailable"]) * 1024
+    return int(total[1]) * 1024, int(available[1]) * 1024
 
 
 def total_bytes(root: Path) -> int | None:

@@ -33,6 +33,13 @@ def _library() -> Any:
     raise NvmlUnavailable("NVIDIA's driver library, libnvidia-ml.so.1, is not installed")
 
 
+def release() -> None:
+    """Lets the GPU sleep. Every Gpu from before this is void."""
+    if _library.cache_info().currsize:
+        query("Shutdown")
+        _library.cache_clear()
+
+
 def query(function: str, *arguments: Any) -> Any:
     """The answer of nvml<function>, or None if the driver, the bindings or the GPU lack it."""
     library = _library()

@@ -1,20 +1,43 @@
-"""Reading /sys, /proc, /etc and /var, under EDGEBENCH_SYSROOT where that is set."""
+"""Reading /sys, /proc, /etc and /var, under EDGEBENCH_SYSROOT where that is set.
+
+Not with open(), which turns the EAGAIN of a power-gated Jetson zone into a TypeError.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from pathlib import Path
+from typing import Iterator
 
 _CHUNK_BYTES = 65536
+# A value in sysfs is at most a page long.
+_PAGE_BYTES = 4096
+# Leaves the process plenty of descriptors, however many CPUs there are.
+_HIGHEST_KEPT_DESCRIPTOR = 400
+
+_recordings: list[dict[Path, bytes]] = []
 
 
 def sysroot() -> Path:
     return Path(os.environ.get("EDGEBENCH_SYSROOT") or "/")
 
 
+@contextlib.contextmanager
+def recording() -> Iterator[dict[Path, bytes]]:
+    """Collects every file that is read. One that is there but does not answer is empty."""
+    _recordings.append({})
+    try:
+        yield _recordings[-1]
+    finally:
+        _recordings.pop()
+
+
 def read_text(path: Path) -> str:
-    # Not open(): it turns the EAGAIN of a power-gated Jetson zone into a TypeError.
+    for files in _recordings:
+        if os.path.exists(path):
+            files.setdefault(path, b"")
     descriptor = os.open(path, os.O_RDONLY)
     try:
         content = b""
@@ -22,11 +45,9 @@ def read_text(path: Path) -> str:
             content += chunk
     finally:
         os.close(descriptor)
+    for files in _recordings:
+        files[path] = content
     return content.decode(errors="replace").strip("\0 \t\r\n")
-
-
-def read_int(path: Path) -> int:
-    return int(read_text(path))
 
 
 def text_or_none(path: Path) -> str | None:
@@ -36,6 +57,56 @@ def text_or_none(path: Path) -> str | None:
         return None
 
 
+class PolledFile:
+    """A short file that is read many times. It stays open, because finding it costs more than reading it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._descriptor: int | None = None
+
+    def read_int(self) -> int:
+        return int(self._content())
+
+    def read_text(self) -> str:
+        return self._content().decode(errors="replace").strip()
+
+    def _content(self) -> bytes:
+        if _recordings:
+            return read_text(self.path).encode()
+        try:
+            # A file that was replaced has no links left.
+            if self._descriptor is None or not os.fstat(self._descriptor).st_nlink:
+                self._close()
+                self._descriptor = os.open(self.path, os.O_RDONLY)
+            content = os.pread(self._descriptor, _PAGE_BYTES, 0)
+        except OSError:
+            self._close()
+            raise
+        if self._descriptor > _HIGHEST_KEPT_DESCRIPTOR:
+            self._close()
+        return content
+
+    def _close(self) -> None:
+        descriptor, self._descriptor = self._descriptor, None
+        if descriptor is not None:
+            os.close(descriptor)
+
+    __del__ = _close
+
+
 def matching(folder: Path, pattern: str) -> list[Path]:
     """Matches in natural order: cpu2 comes before cpu10."""
-    return sorted(folder.glob(pattern), key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(12), str(path)))
+    try:
+        found = list(folder.glob(pattern))
+    except OSError:
+        return []
+    return sorted(found, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(12), str(path)))
+
+
+def existing(root: Path, *patterns: str) -> list[Path]:
+    """The matches of the first pattern that has any."""
+    return next(filter(None, (matching(root, pattern) for pattern in patterns)), [])
+
+
+def hwmons_named(root: Path, *wanted: str) -> list[Path]:
+    return [folder for folder in matching(root, "sys/class/hwmon/hwmon*") if text_or_none(folder / "name") in wanted]

@@ -44,8 +44,7 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
     device = torch_device(system, planned["device"])
     gpu = _gpu_label(planned["device"], system)
     own_timeline = timeline.without_other_gpus(gpu)
-    # A program may use any GPU, so its summary shows them all.
-    shown_timeline = timeline if planned["device"] == HOST_DEVICE else own_timeline
+    shown_timeline = timeline if planned["device"] in ("cpu", HOST_DEVICE) else own_timeline
     result = CaseResult(
         id=planned["id"],
         workload=planned["workload"],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator, Mapping, Sequence
 
+from edgebench_agent.hardware.rails import SHARED_WITH_GPU
 from edgebench_agent.journal.records import RoundRecord
 from edgebench_agent.journal.result import Energy
 from edgebench_agent.journal.timeline import Series, Timeline, Window
@@ -14,8 +15,10 @@ MIN_TOTAL_SECONDS = 1.0
 MIN_POWER_SAMPLES = 5
 MIN_POWER_WINDOW_SECONDS = 0.15
 MIN_COUNTER_WINDOW_SECONDS = 1.0
-# No Orin has a rail for its GPU alone. These feed it together with the SoC or the CPU.
-_SHARED_GPU_RAILS = ("VDD_GPU_SOC", "VDD_CPU_GPU_CV")
+# For a driver whose power is an average over a second.
+MIN_AVERAGED_WINDOW_SECONDS = 2.0
+# Rounds this close together follow each other with no other case in between.
+_UNBROKEN_GAP_SECONDS = 0.05
 
 
 def energy_of(
@@ -25,15 +28,17 @@ def energy_of(
     seconds = sum(end - start for start, end in windows)
     if seconds < MIN_TOTAL_SECONDS:
         return []
-    shortest = min(end - start for start, end in windows)
+    shortest_stretch = min(end - start for start, end in _unbroken(windows))
     measured: dict[str, tuple[float, str]] = {}
-    if shortest >= MIN_POWER_WINDOW_SECONDS:
-        for scope, series in _power_series(timeline, gpu_power_is_averaged):
-            if watts := _mean_watts(series, windows):
-                measured[scope] = watts, "power samples"
-    if shortest >= MIN_COUNTER_WINDOW_SECONDS:
-        for series in timeline.named(names.ENERGY):
-            scope, watts = series.labels["scope"], _counter_watts(series, windows)
+    for scope, series in _power_series(timeline):
+        needed = MIN_AVERAGED_WINDOW_SECONDS if scope == "gpu" and gpu_power_is_averaged else MIN_POWER_WINDOW_SECONDS
+        if shortest_stretch >= needed and (watts := _mean_watts(series, windows)):
+            measured[scope] = watts, "power samples"
+    for series in timeline.named(names.ENERGY):
+        scope = series.labels["scope"]
+        # The CPU's counter changes every millisecond.
+        if scope == "cpu" or min(end - start for start, end in windows) >= MIN_COUNTER_WINDOW_SECONDS:
+            watts = _counter_watts(series, windows)
             # A counter that adds up a laptop's bogus readings runs far ahead of the power that was believed.
             if watts and (scope not in measured or watts < 2 * measured[scope][0]):
                 measured[scope] = watts, "counter"
@@ -41,11 +46,18 @@ def energy_of(
     return [_energy(scope, *found, seconds_per_iteration, work) for scope, found in measured.items()]
 
 
-def _power_series(timeline: Timeline, gpu_power_is_averaged: bool) -> Iterator[tuple[str, Series]]:
-    if not gpu_power_is_averaged:
-        yield from (("gpu", series) for series in timeline.named(names.GPU_POWER))
+def _unbroken(windows: Sequence[Window]) -> list[Window]:
+    stretches = [windows[0]]
+    for start, end in windows[1:]:
+        follows = start - stretches[-1][1] <= _UNBROKEN_GAP_SECONDS
+        stretches.append((stretches.pop()[0] if follows else start, end))
+    return stretches
+
+
+def _power_series(timeline: Timeline) -> Iterator[tuple[str, Series]]:
+    yield from (("gpu", series) for series in timeline.named(names.GPU_POWER))
     for series in timeline.named(names.RAIL_POWER):
-        if series.labels["rail"] in _SHARED_GPU_RAILS:
+        if series.labels["rail"] in SHARED_WITH_GPU:
             yield f"rail:{series.labels['rail']}", series
     yield from (("module", series) for series in timeline.named(names.MODULE_POWER))
 

@@ -11,8 +11,10 @@ from edgebench_agent.journal.case_result import CaseRecords, case_result
 from edgebench_agent.journal.reader import JournalError, parse_records
 from edgebench_agent.journal.records import FORMAT, EndRecord, Record
 from edgebench_agent.journal.relations import relate
-from edgebench_agent.journal.result import HostResult
+from edgebench_agent.journal.result import HostResult, own_view
 from edgebench_agent.journal.timeline import Series, Timeline, Window
+
+WAITING = "waiting for another run"
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Fold:
                     "Upgrade edgebench."
                 )
         elif record["type"] == "waiting":
-            self._stage = "waiting for another run"
+            self._stage = WAITING
         elif record["type"] == "system":
             self.system.update(record["system"])
             self._stage = "starting"
@@ -98,5 +100,5 @@ class Fold:
             status, error = self.end["status"], self.end["error"]
         idle = self.timeline.summarize(self._idle)
         cases = relate([case_result(records, self.timeline, self.system) for records in self.cases])
-        judged = [replace(case, findings=findings_for(Evidence(case, self.system, idle))) for case in cases]
+        judged = [replace(case, findings=findings_for(Evidence(own_view(case), self.system, idle))) for case in cases]
         return HostResult(host, status, error, self.system, judged)

@@ -13,7 +13,7 @@ _MEMORY_SHARE = 0.6
 
 def relate(cases: list[CaseResult]) -> list[CaseResult]:
     standard_seconds = {
-        _rung_key(case): case.seconds.median
+        _key_without("variant", case): case.seconds.median
         for case in cases
         if case.workload == "pinn" and case.params["variant"] == "standard" and case.seconds
     }
@@ -24,22 +24,37 @@ def relate(cases: list[CaseResult]) -> list[CaseResult]:
         for case in sorted(copies, key=lambda case: case.params["bytes"])
         if case.seconds
     }
+    thriftiest = _thriftiest_modes(cases)
     related = []
     for case in cases:
         metrics, details = dict(case.metrics), dict(case.details)
         if case.seconds:
-            if case.workload == "pinn" and (standard := standard_seconds.get(_rung_key(case))):
+            if case.workload == "pinn" and (standard := standard_seconds.get(_key_without("variant", case))):
                 metrics["speedup"] = standard / case.seconds.median
             if "bytes_per_second" in metrics and case.device in bandwidth and case.workload != "memory":
                 metrics["bandwidth_ratio"] = metrics["bytes_per_second"] / bandwidth[case.device]
             if bound := _bound(metrics, case.seconds.median):
                 details["bound"] = bound
+        if (case.device, case.id) in thriftiest:
+            details["best_work_per_joule"] = True
         related.append(replace(case, metrics=metrics, details=details))
     return related
 
 
-def _rung_key(case: CaseResult) -> str:
-    return json.dumps([case.device, {**case.params, "variant": None}], sort_keys=True)
+def _key_without(parameter: str, case: CaseResult) -> str:
+    return json.dumps([case.device, case.workload, {**case.params, parameter: None}], sort_keys=True)
+
+
+def _thriftiest_modes(cases: list[CaseResult]) -> set[tuple[str, str]]:
+    """For each sweep of power modes, the device and id of the case that took the least energy."""
+    sweeps: dict[str, list[tuple[float, CaseResult]]] = {}
+    for case in cases:
+        for energy in case.energy:
+            # A mode changes the CPU and the memory too, so only the whole module's energy can rank them.
+            if "power_mode" in case.params and energy.scope == "module":
+                sweeps.setdefault(_key_without("power_mode", case), []).append((energy.joules, case))
+    best = (min(sweep, key=lambda entry: entry[0])[1] for sweep in sweeps.values() if len(sweep) > 1)
+    return {(case.device, case.id) for case in best}
 
 
 def _bound(metrics: dict[str, float], seconds: float) -> str | None:

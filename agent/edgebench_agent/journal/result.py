@@ -20,6 +20,8 @@ class Summary:
     mean: float
     min: float
     max: float
+    # Of a counter, within the windows.
+    increase: float | None = None
 
 
 @dataclass(frozen=True)
@@ -105,3 +107,10 @@ def to_json(value: Any) -> Any:
 
 def select(telemetry: list[Summary], name: str, **labels: str) -> list[Summary]:
     return [one for one in telemetry if one.name == name and labels.items() <= one.labels.items()]
+
+
+def own_view(case: CaseResult) -> CaseResult:
+    """A case on the CPU carries the GPUs' telemetry too, but that says nothing of its speed."""
+    if case.device != "cpu":
+        return case
+    return dataclasses.replace(case, telemetry=[one for one in case.telemetry if "gpu" not in one.labels])

@@ -30,6 +30,16 @@ class Series:
             first, last = bisect.bisect_left(self.times, start), bisect.bisect_right(self.times, end)
             yield from zip(self.times[first:last], self.values[first:last])
 
+    def increase(self, windows: Sequence[Window]) -> float:
+        """Of a counter, leaving out what other cases caused between the windows."""
+        total = 0.0
+        for start, end in windows:
+            samples = [
+                one for one in (self.just_before(start), *self.within([(start, end)]), self.just_after(end)) if one
+            ]
+            total += max(0, samples[-1][1] - samples[0][1]) if samples else 0
+        return total
+
     def just_before(self, t: float) -> tuple[float, float] | None:
         return self._near(bisect.bisect_right(self.times, t) - 1, t)
 
@@ -69,5 +79,6 @@ class Timeline:
             if values := [value for _, value in samples]:
                 low, high = min(values), max(values)
                 mean = min(max(math.fsum(values) / len(values), low), high)
-                summaries.append(Summary(series.name, series.labels, mean, low, high))
+                increase = series.increase(windows) if series.name.endswith("_total") else None
+                summaries.append(Summary(series.name, series.labels, mean, low, high, increase))
         return summaries

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterator
 
+from edgebench_agent.errors import quoted
 from edgebench_agent.plan.attachments import Attachments
 from edgebench_agent.plan.document import Mapping, Node, Place, Scalar, Sequence
 from edgebench_agent.plan.model import Case, Plan, case_id
 from edgebench_agent.plan.values import as_mapping, axes, refuse_unknown_keys, single
 from edgebench_agent.units import parse_duration, parse_sample_interval
 from edgebench_agent.workloads.definition import HOST_DEVICE, Workload
-from edgebench_agent.workloads.parameters import Parameter, choice, text
+from edgebench_agent.workloads.parameters import Parameter, choice, flag, text
 from edgebench_agent.workloads.registry import WORKLOADS
 
 MAX_CASES = 10_000
@@ -29,12 +30,20 @@ def parse_device(written: str) -> str:
     return choice("auto", "all", "gpus", "cpu", "cuda", "mps")(written)
 
 
+def parse_power_mode(written: str) -> str:
+    if not re.fullmatch(r"[\w.+-]*[A-Za-z][\w.+-]*", written[:100], re.ASCII) or len(written) > 100:
+        raise ValueError(f"{quoted(written)} is not a mode's name. Ids differ between modules, so write MAXN or 15W.")
+    return written.upper()
+
+
 # What every workload takes beside its own parameters.
 SETTINGS = {
     "device": Parameter(parse_device, default="auto"),
     "budget": Parameter(parse_duration, default=2.0),
     "timeout": Parameter(parse_duration, default=300.0),
     "sustain": Parameter(parse_duration),
+    "power_mode": Parameter(parse_power_mode),
+    "pin_clocks": Parameter(flag),
 }
 
 
@@ -120,6 +129,8 @@ def _cases(entry: _Entry) -> Iterator[Case]:
         params: dict[str, Any] = {}
         for path, value in zip(entry.axes, combination):
             (params.setdefault(path[0], {}) if len(path) > 1 else params)[path[-1]] = value
+        if params.get("pin_clocks") is False:
+            del params["pin_clocks"]
         device, budget, timeout = params.pop("device"), params.pop("budget"), params.pop("timeout")
         yield Case(
             id=case_id(workload.name, {name: value for name, value in params.items() if name not in unnamed}),

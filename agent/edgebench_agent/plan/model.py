@@ -9,6 +9,14 @@ from typing import Any, Mapping
 
 
 @dataclass(frozen=True)
+class PowerSetting:
+    """By default, the device as it is."""
+
+    mode: str | None = None
+    pin_clocks: bool = False
+
+
+@dataclass(frozen=True)
 class Case:
     id: str
     workload: str
@@ -20,6 +28,10 @@ class Case:
     @property
     def sustain_seconds(self) -> float | None:
         return self.params.get("sustain")
+
+    @property
+    def power(self) -> PowerSetting:
+        return PowerSetting(self.params.get("power_mode"), self.params.get("pin_clocks", False))
 
 
 @dataclass(frozen=True)
@@ -42,13 +54,13 @@ def case_id(workload: str, params: Mapping[str, Any]) -> str:
     parts = {}
     for name, value in params.items():
         if isinstance(value, dict):
-            parts.update({f"{name}.{key}": _normal_form(item, typed=True) for key, item in value.items()})
+            parts.update({f"{name}.{key}": normal_form(item, typed=True) for key, item in value.items()})
         else:
-            parts[name] = _normal_form(value) + ("s" if name == "sustain" else "")
+            parts[name] = normal_form(value) + ("s" if name == "sustain" else "")
     return f"{workload}[{','.join(f'{name}={parts[name]}' for name in sorted(parts))}]"
 
 
-def _normal_form(value: Any, typed: bool = False) -> str:
+def normal_form(value: Any, typed: bool = False) -> str:
     """Text is quoted only where it could be taken for the id's punctuation or, if typed, for a number."""
     if isinstance(value, float) and value.is_integer() and not typed:
         return str(int(value))

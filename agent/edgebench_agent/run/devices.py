@@ -24,7 +24,13 @@ def link_telemetry(devices: Sequence[dict[str, Any]], gpus: Sequence[Mapping[str
     linked = []
     for device in devices:
         index = by_uuid.get(device.get("uuid"), gpus[0]["index"] if is_the_only_gpu else None)
-        linked.append(device if index is None or device["device"] == "cpu" else {**device, "gpu": str(index)})
+        if index is None or device["device"] == "cpu":
+            linked.append(device)
+        elif device["device"] == "mps":
+            # torch says nothing of an Apple GPU.
+            linked.append({**device, "gpu": str(index), "name": gpus[0]["name"], "sm_count": gpus[0].get("cores")})
+        else:
+            linked.append({**device, "gpu": str(index)})
     return linked
 
 

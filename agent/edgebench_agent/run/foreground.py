@@ -8,12 +8,14 @@ from typing import Callable
 from edgebench_agent.journal.fold import Fold, Progress
 from edgebench_agent.journal.records import Record
 from edgebench_agent.journal.result import RunResult
+from edgebench_agent.run.benchmarking import benchmark
 from edgebench_agent.run.folder import create_run, run_folder
 from edgebench_agent.run.job import Job
+from edgebench_agent.run.stage import Stage
 from edgebench_agent.run.supervisor import supervise
 
 
-def run_here(job: Job, on_progress: Callable[[Progress], None]) -> RunResult:
+def run_here(job: Job, on_progress: Callable[[Progress], None], work: Callable[[Stage], None] = benchmark) -> RunResult:
     fold = Fold()
 
     def listen(record: Record) -> None:
@@ -23,5 +25,5 @@ def run_here(job: Job, on_progress: Callable[[Progress], None]) -> RunResult:
 
     descriptor = create_run(job)
     assert descriptor is not None, "a new job has a new id"
-    supervise(run_folder(job.info.run), descriptor, listen)
+    supervise(run_folder(job.info.run), descriptor, listen, work)
     return RunResult(job.info, [fold.result(platform.node())])

@@ -71,7 +71,8 @@ class Measurement:
     def _round(self) -> str | None:
         case, worker = self.case, self.rig.worker
         sustain = case.sustain_seconds
-        seconds, lead_in = round_seconds(case), lead_in_seconds(case, self.rig.sampler.is_throttled)
+        seconds = round_seconds(case)
+        lead_in = lead_in_seconds(case, self.rig.sampler.is_throttled, self._rounds[-1][-1] if self._rounds else 0)
         began = clock.now()
         deadline = began + case.timeout_seconds + (sustain or 0) - self._spent_seconds
         if not self._rounds:

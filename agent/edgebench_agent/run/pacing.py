@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from edgebench_agent.journal.energy import MIN_POWER_WINDOW_SECONDS
 from edgebench_agent.plan.model import Case
 from edgebench_agent.workloads.definition import HOST_DEVICE
 
@@ -17,6 +18,7 @@ _LONGEST_SUSTAINED_ROUND_SECONDS = 2.0
 _SHORTEST_GPU_ROUND_SECONDS = 0.1
 _GPU_LEAD_IN_SECONDS = 0.25
 _THROTTLED_LEAD_IN_SECONDS = 0.6
+_SLOW_PROGRAM_SECONDS = 1.0
 
 
 def warmup_seconds(case: Case) -> float:
@@ -31,11 +33,15 @@ def round_seconds(case: Case) -> float:
     return max(share, _SHORTEST_GPU_ROUND_SECONDS) if _is_on_gpu(case) else share
 
 
-def lead_in_seconds(case: Case, is_throttled: bool) -> float:
+def lead_in_seconds(case: Case, is_throttled: bool = False, iteration_seconds: float = 0.0) -> float:
     """How long a case that has just been built must have run before a round of it counts."""
-    if case.sustain_seconds or case.device == HOST_DEVICE:
+    if case.sustain_seconds:
         return 0.0
-    if not _is_on_gpu(case):
+    if case.device == HOST_DEVICE:
+        # A program may use the GPU. But a slow one dwarfs the lag, and very short rounds give no energy anyway.
+        if iteration_seconds >= _SLOW_PROGRAM_SECONDS or round_seconds(case) < MIN_POWER_WINDOW_SECONDS:
+            return 0.0
+    elif not _is_on_gpu(case):
         return round_seconds(case) * _CPU_LEAD_IN_SHARE
     return _THROTTLED_LEAD_IN_SECONDS if is_throttled else _GPU_LEAD_IN_SECONDS
 

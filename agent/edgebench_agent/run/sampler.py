@@ -24,6 +24,7 @@ class Sampler:
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
+        self._stopping = False
         thread = threading.Thread(target=self._sample_until_stopped, name="sampler", daemon=True)
         thread.start()
         try:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Mapping, Sequence
+from typing import Hashable, Mapping, Sequence
 
-from edgebench_agent.plan.model import Case
+from edgebench_agent.plan.model import Case, PowerSetting
 from edgebench_agent.run.environment import arithmetic_overrides
 from edgebench_agent.run.pacing import lead_in_seconds, round_seconds, warmup_seconds
 from edgebench_agent.run.worker_client import WorkerKind
@@ -23,6 +23,7 @@ class Batch:
     """What one worker does in its life. The cases of a group, named by their keys, are interleaved."""
 
     kind: WorkerKind
+    power: PowerSetting
     groups: list[list[int]] = field(default_factory=list)
 
 
@@ -33,20 +34,21 @@ def worker_kind(case: Case, environment: Mapping[str, str]) -> WorkerKind:
 
 
 def schedule(cases: Mapping[int, Case], environment: Mapping[str, str]) -> list[Batch]:
-    batches: dict[tuple[WorkerKind, int | None], Batch] = {}
-    filling: dict[WorkerKind, tuple[list[int], float]] = {}
+    batches: dict[Hashable, Batch] = {}
+    filling: dict[Hashable, tuple[list[int], float]] = {}
     for index, case in cases.items():
         workload, kind = WORKLOADS[case.workload], worker_kind(case, environment)
-        batch = batches.setdefault((kind, index if workload.runs_users_code else None), Batch(kind))
-        if case.sustain_seconds or workload.runs_users_code or workload.runs_alone(case.params):
+        key = kind, case.power, index if workload.runs_users_code else None
+        batch = batches.setdefault(key, Batch(kind, case.power))
+        if case.sustain_seconds or workload.runs_alone(case.params):
             batch.groups.append([index])
             continue
-        group, seconds = filling.get(kind, ([], 0.0))
+        group, seconds = filling.get(key, ([], 0.0))
         if not group or seconds + expected_seconds(case) > GROUP_SECONDS:
             group, seconds = [], 0.0
             batch.groups.append(group)
         group.append(index)
-        filling[kind] = group, seconds + expected_seconds(case)
+        filling[key] = group, seconds + expected_seconds(case)
     # Torch first: the worker that listed the devices is already up.
     return sorted(batches.values(), key=lambda batch: not batch.kind.uses_torch)
 
@@ -54,7 +56,7 @@ def schedule(cases: Mapping[int, Case], environment: Mapping[str, str]) -> list[
 def expected_seconds(case: Case) -> float:
     """Where the device is still `auto`, this is the time on a GPU, which is the longer."""
     rounds = max(MIN_ROUNDS, (case.sustain_seconds or case.budget_seconds) / round_seconds(case))
-    measuring = warmup_seconds(case) + rounds * (round_seconds(case) + lead_in_seconds(case, is_throttled=False))
+    measuring = warmup_seconds(case) + rounds * (round_seconds(case) + lead_in_seconds(case))
     return min(
         measuring + _BUILDING_SECONDS + WORKLOADS[case.workload].setup_seconds(case.params),
         case.timeout_seconds + (case.sustain_seconds or 0),

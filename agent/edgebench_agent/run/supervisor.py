@@ -8,25 +8,24 @@ import os
 import shutil
 import traceback
 from pathlib import Path
-from typing import Any, Callable
+from typing import Callable
 
 from edgebench_agent import clock
 from edgebench_agent.errors import EdgebenchError
-from edgebench_agent.journal.records import PlannedCase, Record
+from edgebench_agent.hardware.sysroot import sysroot
+from edgebench_agent.journal.records import Record
 from edgebench_agent.journal.writer import JournalWriter
-from edgebench_agent.plan.model import Case, Plan
+from edgebench_agent.plan.model import Plan
+from edgebench_agent.power.undo import UndoLog
+from edgebench_agent.run.benchmarking import benchmark
 from edgebench_agent.run.cancellation import Cancellation, Cancelled
-from edgebench_agent.run.devices import link_telemetry, place_cases
 from edgebench_agent.run.folder import RunFolder
 from edgebench_agent.run.job import Job
 from edgebench_agent.run.lock import device_lock
-from edgebench_agent.run.measurement import Measurement, Rig
 from edgebench_agent.run.sampler import Sampler
-from edgebench_agent.run.schedule import schedule, worker_kind
-from edgebench_agent.run.worker_client import START_SECONDS, RequestFailed, RequestTimedOut, WorkerClient
+from edgebench_agent.run.stage import Stage
 from edgebench_agent.sensors.sensor_set import SensorSet
 from edgebench_agent.system import describe_system
-from edgebench_agent.workloads.registry import WORKLOADS
 
 _IDLE_SAMPLES = 2
 
@@ -37,7 +36,10 @@ def main(folder: str, journal_descriptor: str) -> None:
 
 
 def supervise(
-    folder: RunFolder, journal_descriptor: int, listener: Callable[[Record], None] = lambda record: None
+    folder: RunFolder,
+    journal_descriptor: int,
+    listener: Callable[[Record], None] = lambda record: None,
+    work: Callable[[Stage], None] = benchmark,
 ) -> None:
     journal = JournalWriter(journal_descriptor, listener)
     cancellation = Cancellation(folder.cancel_request)
@@ -46,7 +48,9 @@ def supervise(
         try:
             plan = Job.from_json(json.loads(folder.job.read_bytes())).plan
             with device_lock(_waiter(journal, cancellation)):
-                _run(plan, folder, journal, cancellation)
+                # Whatever a run that was killed has left changed.
+                UndoLog(sysroot()).put_back()
+                _run(work, plan, folder, journal, cancellation)
         except Cancelled:
             status = "cancelled"
         except (EdgebenchError, OSError) as failure:
@@ -54,10 +58,7 @@ def supervise(
         except Exception as failure:
             with folder.log.open("a") as log:
                 traceback.print_exc(file=log)
-            status, error = (
-                "failed",
-                f"the supervisor failed with {failure!r}. Please report it, with {folder.log}.",
-            )
+            status, error = "failed", f"the supervisor failed with {failure!r}. Please report it, with {folder.log}."
         shutil.rmtree(folder.files, ignore_errors=True)
         try:
             journal.write({"type": "end", "status": status, "error": error, "t": clock.now()})
@@ -78,7 +79,9 @@ def _waiter(journal: JournalWriter, cancellation: Cancellation) -> Callable[[], 
     return wait
 
 
-def _run(plan: Plan, folder: RunFolder, journal: JournalWriter, cancellation: Cancellation) -> None:
+def _run(
+    work: Callable[[Stage], None], plan: Plan, folder: RunFolder, journal: JournalWriter, cancellation: Cancellation
+) -> None:
     with contextlib.ExitStack() as stack:
         sensors = stack.enter_context(contextlib.closing(SensorSet()))
         system = describe_system(sensors)
@@ -86,21 +89,7 @@ def _run(plan: Plan, folder: RunFolder, journal: JournalWriter, cancellation: Ca
         sampler = Sampler(sensors, journal, plan.sample_interval_seconds)
         _watch_idle(sampler, journal, cancellation)
         stack.enter_context(sampler.running())
-        rig = Rig(WorkerClient(folder.log, cancellation), sampler, journal, folder.files)
-        stack.callback(rig.worker.stop)
-
-        cases = _announce_cases(plan, system, rig)
-        for batch in schedule(cases, os.environ):
-            groups = [[Measurement(index, cases[index], batch.kind, rig) for index in group] for group in batch.groups]
-            for group in groups:
-                while unfinished := [one for one in group if one.status is None]:
-                    for measurement in unfinished:
-                        measurement.take_turn()
-            # Last of all, because a process that has run the profiler launches kernels more slowly ever after.
-            for group in groups:
-                for measurement in group:
-                    measurement.profile()
-            rig.worker.stop()
+        work(Stage(plan, folder, journal, sampler, cancellation, system))
 
 
 def _watch_idle(sampler: Sampler, journal: JournalWriter, cancellation: Cancellation) -> None:
@@ -109,43 +98,3 @@ def _watch_idle(sampler: Sampler, journal: JournalWriter, cancellation: Cancella
         cancellation.pause()
         sampler.sample()
     journal.write({"type": "idle", "start": start, "end": clock.now()})
-
-
-def _announce_cases(plan: Plan, system: dict[str, Any], rig: Rig) -> dict[int, Case]:
-    """Journals every case with the device that it gets here, and returns those that can be tried."""
-    torch_problem = _ask_torch(plan, system, rig)
-    placed = place_cases(plan.cases, system, torch_problem)
-    rig.journal.write({"type": "cases", "cases": [_planned(one.case) for one in placed]})
-    for index, one in enumerate(placed):
-        if one.refusal:
-            rig.journal.write_done(index, *one.refusal)
-    return {index: one.case for index, one in enumerate(placed) if not one.refusal}
-
-
-def _ask_torch(plan: Plan, system: dict[str, Any], rig: Rig) -> str | None:
-    """Adds what only torch knows to the system. Returns the problem, if there is one."""
-    first = next((case for case in plan.cases if WORKLOADS[case.workload].uses_torch), None)
-    if first is None:
-        return None
-    try:
-        rig.worker.ensure(worker_kind(first, os.environ))
-        found = rig.worker.request("describe_torch", clock.now() + START_SECONDS)
-    except RequestFailed as error:
-        return str(error)
-    except RequestTimedOut:
-        return f"torch did not list its devices within {START_SECONDS:.0f} s. Check the GPU's driver."
-    found["devices"] = link_telemetry(found["devices"], system["gpus"])
-    system.update(found)
-    rig.journal.write({"type": "system", "system": found})
-    return None
-
-
-def _planned(case: Case) -> PlannedCase:
-    version = WORKLOADS[case.workload].version
-    return {
-        "id": case.id,
-        "workload": case.workload,
-        "version": version,
-        "params": case.params,
-        "device": case.device,
-    }

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
-from edgebench_agent.hardware.sysroot import matching, read_int, read_text
+from edgebench_agent.hardware.sysroot import PolledFile, matching
 from edgebench_agent.sensors import names
 from edgebench_agent.sensors.reading import Reading, Sensor, Unavailable, reading
 
@@ -16,7 +15,7 @@ _MIN_TICKS = 4
 
 class CpuLoad:
     def __init__(self, stat: Path) -> None:
-        self._stat = stat
+        self._stat = PolledFile(stat)
         self._previous = self._ticks()
 
     def read(self) -> Iterator[Reading]:
@@ -31,28 +30,37 @@ class CpuLoad:
 
     def _ticks(self) -> tuple[int, int]:
         # Guest time, after the eighth field, is already inside user time.
-        fields = [int(field) for field in read_text(self._stat).partition("\n")[0].split()[1:9]]
+        fields = [int(field) for field in self._stat.read_text().partition("\n")[0].split()[1:9]]
         return sum(fields), sum(fields[3:5])
 
 
-@dataclass(frozen=True)
-class CpuClock:
-    folder: Path
+class Cpu:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        # The first CPU often cannot go offline, and then has no such file.
+        self._online = PolledFile(folder / "online") if (folder / "online").exists() else None
+        self._kilohertz = PolledFile(folder / "cpufreq/scaling_cur_freq")
+        self._labels = (("cpu", folder.name[len("cpu") :]),)
+
+    def is_online(self) -> bool:
+        """An offline CPU keeps its last clock and limits."""
+        return self._online is None or bool(self._online.read_int())
 
     def read(self) -> Iterator[Reading]:
-        online = self.folder / "online"
-        # An offline CPU keeps its last clock.
-        if not online.exists() or read_int(online):
-            kilohertz = read_int(self.folder / "cpufreq/scaling_cur_freq")
-            yield reading(names.CPU_CLOCK, kilohertz * 1000, cpu=self.folder.name[len("cpu") :])
+        if self.is_online():
+            yield Reading(names.CPU_CLOCK, self._labels, self._kilohertz.read_int() * 1000)
 
 
 def find_load(root: Path) -> list[Sensor]:
     return [CpuLoad(root / "proc/stat")]
 
 
-def find_clocks(root: Path) -> list[Sensor]:
-    files = matching(root / "sys/devices/system/cpu", "cpu[0-9]*/cpufreq/scaling_cur_freq")
-    if not files:
+def cpus(root: Path) -> list[Cpu]:
+    """Offline ones too, which a change of power mode may bring back."""
+    return [Cpu(folder) for folder in matching(root, "sys/devices/system/cpu/cpu[0-9]*")]
+
+
+def find_clocks(root: Path) -> list[Cpu]:
+    if not matching(root, "sys/devices/system/cpu/cpu[0-9]*/cpufreq/scaling_cur_freq"):
         raise Unavailable("the kernel offers no cpufreq, as is usual in a virtual machine")
-    return [CpuClock(file.parent.parent) for file in files]
+    return cpus(root)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Iterator
 
 from edgebench_agent.hardware import nvml
+from edgebench_agent.hardware.jetson import is_jetson
 from edgebench_agent.sensors import names
 from edgebench_agent.sensors.reading import Reading, Sensor, Unavailable, reading
 
@@ -27,14 +28,25 @@ THROTTLE_BITS = {
 }
 _BELIEVABLE_WITHOUT_LIMIT_WATTS = 300
 
+# By GPU. The count outlives a sensor, because a sleeping GPU gets a new one for each scrape.
+_rejections: dict[int, int] = {}
+
 
 @dataclass(frozen=True)
 class GpuSensor:
     gpu: nvml.Gpu
     # Laptops at times report 590 or 752 W with a success status.
     believable_watts: float
+    # A Jetson's one GPU has a thermal zone too, and the two must be the same series.
+    labels_temperature: bool
 
-    def read(self) -> Iterator[Reading]:
+    def read(self) -> list[Reading]:
+        readings = list(self._supported())
+        if not readings:
+            raise Unavailable("NVML finds the GPU but supports no reading of it, as on Orin")
+        return readings
+
+    def _supported(self) -> Iterator[Reading]:
         gpu, label = self.gpu, str(self.gpu.index)
         utilization, memory = gpu.get("UtilizationRates"), gpu.get("MemoryInfo")
         for name, raw, scale, labels in (
@@ -46,10 +58,14 @@ class GpuSensor:
             (names.GPU_MEMORY_TOTAL, memory and memory.total, 1, {}),
             (names.GPU_POWER, self._milliwatts(), 0.001, {}),
             (names.GPU_POWER_LIMIT, gpu.get("EnforcedPowerLimit"), 0.001, {}),
-            (names.TEMPERATURE, gpu.get("Temperature", _GPU_TEMPERATURE), 1, {"sensor": "gpu"}),
+            (names.GPU_POWER_REJECTED, _rejections.get(gpu.index), 1, {}),
         ):
             if raw is not None:
                 yield reading(name, round(raw * scale, 3), gpu=label, **labels)
+        if (celsius := gpu.get("Temperature", _GPU_TEMPERATURE)) is not None:
+            yield reading(
+                names.TEMPERATURE, celsius, sensor="gpu", **({"gpu": label} if self.labels_temperature else {})
+            )
         mask = gpu.get("CurrentClocksEventReasons")
         if mask is None:
             mask = gpu.get("CurrentClocksThrottleReasons")
@@ -60,7 +76,11 @@ class GpuSensor:
     def _milliwatts(self) -> int | None:
         # PowerUsage is an average over a second on recent GPUs, which is longer than a round.
         milliwatts = self.gpu.instant_milliwatts() or self.gpu.get("PowerUsage")
-        return milliwatts if milliwatts and milliwatts <= self.believable_watts * 1000 else None
+        if not milliwatts:
+            return None
+        is_bogus: bool = milliwatts > self.believable_watts * 1000
+        _rejections[self.gpu.index] = _rejections.get(self.gpu.index, 0) + is_bogus
+        return None if is_bogus else int(milliwatts)
 
 
 @dataclass(frozen=True)
@@ -75,7 +95,7 @@ class EnergyCounter:
 
 
 def find(root: Path) -> list[Sensor]:
-    return [GpuSensor(gpu, _believable_watts(gpu)) for gpu in _gpus()]
+    return [GpuSensor(gpu, _believable_watts(gpu), labels_temperature=not is_jetson(root)) for gpu in _gpus()]
 
 
 def find_energy(root: Path) -> list[Sensor]:

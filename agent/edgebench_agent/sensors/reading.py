@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Iterable, NamedTuple, Protocol, Tuple
+from typing import Iterable, Mapping, NamedTuple, Protocol, Tuple
 
 Labels = Tuple[Tuple[str, str], ...]
 
@@ -14,10 +14,20 @@ class Reading(NamedTuple):
 
 
 def reading(name: str, value: float, /, **labels: str) -> Reading:
-    return Reading(name, tuple(sorted(labels.items())), value)
+    return Reading(name, labels_of(labels), value)
+
+
+def labels_of(labels: Mapping[str, str]) -> Labels:
+    return tuple(sorted(labels.items()))
+
+
+def reading_as_json(one: Reading) -> dict[str, object]:
+    return {"name": one.name, "labels": dict(one.labels), "value": one.value}
 
 
 class Sensor(Protocol):
+    """One that holds more than files has a close() too."""
+
     def read(self) -> Iterable[Reading]:
         """Leaves out what it cannot read now. Whatever it raises costs only its own readings."""
 

@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+import enum
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Sequence
 
-from edgebench_agent.sensors import cpu, engines, memory, nvml, thermal
+from edgebench_agent.hardware.apple import is_mac
+from edgebench_agent.hardware.jetson import is_jetson
+from edgebench_agent.sensors import cpu, laptop, memory, nvml, rapl, thermal
+from edgebench_agent.sensors.apple import feeds as apple
+from edgebench_agent.sensors.jetson import cooling, engines, fan, gpu, overcurrent, rails, settings, tegrastats
 from edgebench_agent.sensors.reading import Sensor
+
+
+class Pace(enum.Enum):
+    ALWAYS = "every sample"
+    SLOW = "once a second and at the edges of timed windows, because it changes rarely"
+    EDGES = "only at the edges of timed windows, because polling it slows the workload"
+    FALLBACK = "every sample, until one shows that it adds nothing to the sources before it"
 
 
 @dataclass(frozen=True)
@@ -15,8 +27,14 @@ class Source:
     name: str
     # Gives a sensor for each thing that can fail or block by itself. Raises Unavailable if there is none.
     find: Callable[[Path], Sequence[Sensor]]
-    # Too costly to poll beside a workload, so read only at the edges of timed windows.
-    edges_only: bool = False
+    pace: Pace = Pace.ALWAYS
+    # On another kind of device it is not even listed as missing.
+    applies: Callable[[Path], bool] = lambda root: True
+    wakes_gpu: bool = False
+
+
+def _is_pc(root: Path) -> bool:
+    return not is_jetson(root) and not is_mac()
 
 
 SOURCES = (
@@ -24,7 +42,23 @@ SOURCES = (
     Source("cpu_clocks", cpu.find_clocks),
     Source("memory", memory.find),
     Source("thermal", thermal.find),
-    Source("engines", engines.find),
-    Source("nvml", nvml.find),
-    Source("nvml_energy", nvml.find_energy, edges_only=True),
+    Source("gpu_load", gpu.find_load, applies=is_jetson),
+    Source("gpu_clock", gpu.find_clock, applies=is_jetson),
+    Source("memory_clock", gpu.find_memory_clock, applies=is_jetson),
+    Source("rails", rails.find, applies=is_jetson),
+    Source("fan", fan.find, Pace.SLOW, is_jetson),
+    Source("engines", engines.find, applies=is_jetson),
+    Source("overcurrent", overcurrent.find, Pace.SLOW, is_jetson),
+    Source("cooling", cooling.find, applies=is_jetson),
+    Source("power_mode", settings.find_mode, Pace.SLOW, is_jetson),
+    Source("clock_pinning", settings.find_pinning, Pace.SLOW, is_jetson),
+    Source("cpu_energy", rapl.find, Pace.SLOW, _is_pc),
+    Source("power_source", laptop.find_power_source, Pace.SLOW, _is_pc),
+    Source("platform_profile", laptop.find_profile, Pace.SLOW, _is_pc),
+    Source("gpu_sleep", laptop.find_gpu_sleep, Pace.SLOW, _is_pc),
+    Source("nvml", nvml.find, applies=lambda root: not is_mac(), wakes_gpu=True),
+    Source("nvml_energy", nvml.find_energy, Pace.EDGES, _is_pc, wakes_gpu=True),
+    Source("ioreg", apple.find_registry, applies=lambda root: is_mac()),
+    Source("ioreport", apple.find_ioreport, applies=lambda root: is_mac()),
+    Source("tegrastats", tegrastats.find, Pace.FALLBACK, is_jetson),
 )

@@ -5,122 +5,80 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections import deque
-from dataclasses import dataclass, field
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Sequence
 
 from edgebench_agent.hardware.sysroot import sysroot
 from edgebench_agent.sensors import names
-from edgebench_agent.sensors.reading import Labels, Reading, Sensor, Unavailable, reading
-from edgebench_agent.sensors.registry import SOURCES, Source
+from edgebench_agent.sensors.guarded_reader import GuardedReader, Slot, describe_problem
+from edgebench_agent.sensors.reading import Labels, Reading, reading
+from edgebench_agent.sensors.registry import SOURCES, Pace, Source
 
-PATIENCE_SECONDS = 0.05
-# A first read may load a library or wake a chip.
-FIRST_PATIENCE_SECONDS = 0.5
-
-
-@dataclass
-class _Slot:
-    source: Source
-    sensor: Sensor
-    problem: str | None = None
-    # When the read in progress began.
-    reading_since: float | None = None
-    patience_seconds: float = FIRST_PATIENCE_SECONDS
-
-
-@dataclass
-class _Pass:
-    due: deque[_Slot]
-    readings: list[Reading] = field(default_factory=list)
-    done: threading.Event = field(default_factory=threading.Event)
-    current: _Slot | None = None
+_SLOW_SECONDS = 1.0
 
 
 class SensorSet:
     def __init__(self, root: Path | None = None, sources: Sequence[Source] = SOURCES) -> None:
-        self._sources = sources
-        self._slots: list[_Slot] = []
-        self._missing: dict[str, str] = {}
-        self._passes: SimpleQueue[_Pass | None] | None = None
+        root = root or sysroot()
+        self._sources = [source for source in sources if source.applies(root)]
+        self._found: list[tuple[Source, list[Slot]]] = []
+        self._absent: dict[str, str] = {}
+        self._reader = GuardedReader()
         self._lock = threading.Lock()
-        for source in sources:
+        self._slow_due = 0.0
+        for source in self._sources:
             try:
-                self._slots += [_Slot(source, sensor) for sensor in source.find(root or sysroot())]
+                self._found.append((source, [Slot(sensor) for sensor in source.find(root)]))
             except Exception as error:
-                self._missing[source.name] = _describe(error)
+                self._absent[source.name] = describe_problem(error)
 
     def read(self, at_edge: bool = True) -> list[Reading]:
         with self._lock:
-            due = deque(
-                slot for slot in self._slots if slot.reading_since is None and (at_edge or not slot.source.edges_only)
-            )
-            found: list[Reading] = []
-            while due:
-                found += self._read_until_blocked(due)
+            due = {Pace.ALWAYS, Pace.FALLBACK, *([Pace.EDGES] if at_edge else [])}
+            if at_edge or time.monotonic() >= self._slow_due:
+                due.add(Pace.SLOW)
+                self._slow_due = time.monotonic() + _SLOW_SECONDS
+            self._reader.read([slot for source, slots in self._found if source.pace in due for slot in slots])
             merged: dict[tuple[str, Labels], Reading] = {}
-            for one in found:
-                if math.isfinite(one.value):
-                    merged.setdefault((one.name, one.labels), one)
-            problems = self.problems()
-            health = (reading(names.SENSOR_UP, int(not problems[name]), sensor=name) for name in self._present())
+            health = []
+            for source, slots in list(self._found):
+                before = len(merged)
+                if at_edge or source.pace is not Pace.EDGES:
+                    for slot in slots:
+                        for one in slot.readings:
+                            if math.isfinite(one.value):
+                                merged.setdefault(one[:2], one)
+                is_up = _problem(slots) is None
+                if source.pace is Pace.FALLBACK and is_up and len(merged) == before:
+                    self._retire(source, slots)
+                else:
+                    health.append(reading(names.SENSOR_UP, int(is_up), sensor=source.name))
             return [*merged.values(), *health]
 
     def problems(self) -> dict[str, str | None]:
         """For each source, why it gave nothing at the last read, or None if it answered."""
-        problems: dict[str, str | None] = {source.name: self._missing.get(source.name) for source in self._sources}
-        answered = {slot.source.name for slot in self._slots if slot.problem is None}
-        problems.update({slot.source.name: slot.problem for slot in self._slots if slot.source.name not in answered})
-        return problems
+        known = {**self._absent, **{source.name: _problem(slots) for source, slots in self._found}}
+        return {source.name: known[source.name] for source in self._sources}
 
     def close(self) -> None:
-        if self._passes:
-            self._passes.put(None)
-            self._passes = None
+        self._reader.close()
+        for _, slots in self._found:
+            _close(slots)
 
-    def _present(self) -> list[str]:
-        return [source.name for source in self._sources if source.name not in self._missing]
-
-    def _read_until_blocked(self, due: deque[_Slot]) -> list[Reading]:
-        if self._passes is None:
-            self._passes = SimpleQueue()
-            threading.Thread(target=_serve, args=(self._passes,), name="sensors", daemon=True).start()
-        one_pass = _Pass(due)
-        self._passes.put(one_pass)
-        while not one_pass.done.wait(PATIENCE_SECONDS / 2):
-            slot = one_pass.current
-            since = slot.reading_since if slot else None
-            if slot and since is not None and time.monotonic() - since > slot.patience_seconds:
-                # A read cannot be interrupted. Its thread is left to it, and a new one does the rest.
-                one_pass.due = deque()
-                slot.problem = "it does not answer"
-                self.close()
-                break
-        return list(one_pass.readings)
+    def _retire(self, source: Source, slots: list[Slot]) -> None:
+        _close(slots)
+        self._found.remove((source, slots))
+        self._absent[source.name] = "it is not needed: the other sources give all that it does"
 
 
-def _serve(passes: SimpleQueue[_Pass | None]) -> None:
-    while one_pass := passes.get():
-        while True:
-            try:
-                slot = one_pass.current = one_pass.due.popleft()
-            except IndexError:
-                break
-            slot.reading_since = time.monotonic()
-            try:
-                one_pass.readings.extend(slot.sensor.read())
-                slot.problem = None
-            except Exception as error:
-                slot.problem = _describe(error)
-            slot.reading_since, slot.patience_seconds = None, PATIENCE_SECONDS
-        one_pass.done.set()
+def _problem(slots: list[Slot]) -> str | None:
+    for slot in slots:
+        if slot.problem is None:
+            return None
+    return slots[0].problem
 
 
-def _describe(error: Exception) -> str:
-    if isinstance(error, PermissionError):
-        return f"{error.filename} needs root"
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename} cannot be read: {error.strerror}"
-    return str(error) if isinstance(error, Unavailable) else f"{type(error).__name__}: {error}"
+def _close(slots: list[Slot]) -> None:
+    for slot in slots:
+        if hasattr(slot.sensor, "close"):
+            slot.sensor.close()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import time
-from typing import Iterator
+from typing import Generator
 
 from edgebench_agent.sensors.reading import Reading
 from edgebench_agent.sensors.sensor_set import SensorSet
@@ -15,7 +15,7 @@ FIRST_SAMPLE_SECONDS = 0.1
 _COSTLY_INTERVAL_SECONDS = 1.0
 
 
-def stream_samples(interval_seconds: float, count: int | None) -> Iterator[tuple[float, list[Reading]]]:
+def stream_samples(interval_seconds: float, count: int | None) -> Generator[tuple[float, list[Reading]], None, None]:
     """Unix time and readings, for ever if count is None."""
     sensors = SensorSet()
     due = time.monotonic() + FIRST_SAMPLE_SECONDS
@@ -23,7 +23,8 @@ def stream_samples(interval_seconds: float, count: int | None) -> Iterator[tuple
     try:
         for number in itertools.islice(itertools.count(), count):
             time.sleep(max(0.0, due - time.monotonic()))
-            yield time.time(), sensors.read(at_edge=number % costly_every == 0)
+            readings = sensors.read(at_edge=number % costly_every == 0)
+            yield time.time(), readings
             due = max(due + interval_seconds, time.monotonic())
     finally:
         sensors.close()

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
-from edgebench_agent.hardware.sysroot import matching, read_int, text_or_none
+from edgebench_agent.hardware.sysroot import PolledFile, matching, text_or_none
 from edgebench_agent.sensors import names
-from edgebench_agent.sensors.reading import Reading, Sensor, Unavailable, reading
+from edgebench_agent.sensors.reading import Reading, Sensor, Unavailable
 
 
 def sensor_name(zone_type: str) -> str:
@@ -24,13 +24,13 @@ def is_temperature(sensor: str, celsius: float) -> bool:
 
 @dataclass(frozen=True)
 class Zone:
-    temp: Path
+    temp: PolledFile
     sensor: str
 
     def read(self) -> Iterator[Reading]:
-        celsius = read_int(self.temp) / 1000
+        celsius = self.temp.read_int() / 1000
         if is_temperature(self.sensor, celsius):
-            yield reading(names.TEMPERATURE, celsius, sensor=self.sensor)
+            yield Reading(names.TEMPERATURE, (("sensor", self.sensor),), celsius)
 
 
 def find(root: Path) -> list[Sensor]:
@@ -39,7 +39,7 @@ def find(root: Path) -> list[Sensor]:
     for folder in matching(root / "sys/class/thermal", "thermal_zone*"):
         name = sensor_name(text_or_none(folder / "type") or folder.name)
         seen[name] += 1
-        zones.append(Zone(folder / "temp", name if seen[name] == 1 else f"{name}_{seen[name]}"))
+        zones.append(Zone(PolledFile(folder / "temp"), name if seen[name] == 1 else f"{name}_{seen[name]}"))
     if not zones:
         raise Unavailable("there are no zones in /sys/class/thermal")
     return zones

@@ -38,6 +38,10 @@ def choice(*names: str, **aliases: str) -> Callable[[str], str]:
     return convert
 
 
+def flag(written: str) -> bool:
+    return choice("true", "false", yes="true", on="true", no="false", off="false")(written) == "true"
+
+
 def any_text(written: str) -> str:
     if "\0" in written or any("\ud800" <= character <= "\udfff" for character in written):
         raise ValueError("this holds a NUL or a broken character. Remove it.")

@@ -3,6 +3,7 @@ from __future__ import annotations
 import click
 
 from edgebench.cli.bundle import bundle
+from edgebench.cli.import_ import import_
 from edgebench.cli.run import run
 from edgebench.cli.runs import runs
 from edgebench.cli.show import show
@@ -11,7 +12,7 @@ from edgebench_agent.cli.common import CONTEXT_SETTINGS, Program
 from edgebench_agent.cli.explain import explain
 
 
-@click.group(cls=Program, commands=[run, runs, show, explain, bundle], context_settings=CONTEXT_SETTINGS)
+@click.group(cls=Program, commands=[run, runs, show, import_, explain, bundle], context_settings=CONTEXT_SETTINGS)
 @click.version_option(__version__, prog_name="edgebench")
 def main() -> None:
     """Benchmark this machine, or any that you can ssh to."""

@@ -33,7 +33,7 @@ def runs(form: str) -> None:
     import json
 
     from edgebench.store.store import open_store
-    from edgebench_agent.display.text import Column, csv_table, markdown_table, table
+    from edgebench_agent.display.text import Column, csv_rows, markdown_table, table
 
     with open_store() as store:
         summaries = store.summaries()
@@ -41,7 +41,7 @@ def runs(form: str) -> None:
     if form == "json":
         click.echo(json.dumps([dict(zip(_FIELDS, row, strict=True)) for row in values]))
     elif form == "csv":
-        click.echo(csv_table(_FIELDS, values))
+        click.echo(csv_rows([_FIELDS, *values]))
     elif not summaries:
         click.echo("No runs yet. Make one with 'edgebench run'.", err=True)
     else:

@@ -6,7 +6,7 @@ import threading
 import time
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from edgebench.inventory.hosts import Host
@@ -41,14 +41,30 @@ class Store:
 
     def add_run(self, info: RunInfo, hosts: Sequence[Host]) -> None:
         with self._transaction() as sql:
-            sql.execute(
-                "INSERT INTO runs VALUES (?, ?, ?, ?, ?)",
-                (info.run, info.plan, info.label, info.started, info.commit),
-            )
+            sql.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?)", astuple(info))
             sql.executemany(
                 "INSERT INTO hosts (run, name, position, status) VALUES (?, ?, ?, 'running')",
                 [(info.run, host.name, position) for position, host in enumerate(hosts)],
             )
+
+    def add_journal(self, info: RunInfo, host: HostResult, lines: bytes, progress: Progress) -> bool:
+        """Takes a whole journal, or more of one that is here in part. False if it was all here already."""
+        with self._transaction() as sql:
+            sql.execute("BEGIN IMMEDIATE")
+            sql.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?)", astuple(info))
+            names = [name for (name,) in sql.execute("SELECT name FROM hosts WHERE run = ?", (info.run,))]
+            stored = {name: _journal(sql, info.run, name) for name in names}
+            if any(known.startswith(lines) for known in stored.values()):
+                return False
+            # The controller may know the host by another name than its own.
+            name = next((name for name, known in stored.items() if known and lines.startswith(known)), None)
+            if name is None:
+                name = f"{host.name}-{len(names) + 1}" if host.name in names else host.name
+                sql.execute(
+                    "INSERT INTO hosts (run, name, position, status) VALUES (?, ?, ?, '')", (info.run, name, len(names))
+                )
+            _settle(sql, info.run, name, host.status, host.error, progress, lines)
+            return True
 
     def append_journal(self, run_id: str, host: str, offset: int, lines: bytes) -> None:
         chunk = run_id, host, offset, zlib.compress(lines)
@@ -57,14 +73,7 @@ class Store:
 
     def finish_host(self, run_id: str, host: str, status: str, error: str | None, progress: Progress) -> None:
         with self._transaction() as sql:
-            sql.execute(
-                "UPDATE hosts SET status = ?, error = ?, cases_total = ?, cases_failed = ? WHERE run = ? AND name = ?",
-                (status, error, progress.cases_total, progress.cases_failed, run_id, host),
-            )
-            # A journal arrives in many small pieces, which take several times the room of one.
-            if lines := _journal(sql, run_id, host):
-                sql.execute("DELETE FROM journal_chunks WHERE run = ? AND host = ?", (run_id, host))
-                sql.execute("INSERT INTO journal_chunks VALUES (?, ?, 0, ?)", (run_id, host, zlib.compress(lines)))
+            _settle(sql, run_id, host, status, error, progress, _journal(sql, run_id, host))
 
     def journal(self, run_id: str, host: str) -> bytes:
         with self._transaction() as sql:
@@ -142,6 +151,18 @@ def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
                 raise
             time.sleep(0.05)
     connection.execute("PRAGMA synchronous = NORMAL")
+
+
+def _settle(
+    sql: sqlite3.Connection, run_id: str, host: str, status: str, error: str | None, progress: Progress, lines: bytes
+) -> None:
+    sql.execute(
+        "UPDATE hosts SET status = ?, error = ?, cases_total = ?, cases_failed = ? WHERE run = ? AND name = ?",
+        (status, error, progress.cases_total, progress.cases_failed, run_id, host),
+    )
+    # A journal arrives in many small pieces, which take several times the room of one.
+    sql.execute("DELETE FROM journal_chunks WHERE run = ? AND host = ?", (run_id, host))
+    sql.execute("INSERT INTO journal_chunks VALUES (?, ?, 0, ?)", (run_id, host, zlib.compress(lines)))
 
 
 def _journal(sql: sqlite3.Connection, run_id: str, host: str) -> bytes:

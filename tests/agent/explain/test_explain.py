@@ -10,7 +10,6 @@ from edgebench_agent.hardware.peaks import architecture_of
 from tests.support.journals import SM_CLOCK, SyntheticRun, matmul_at
 from tests.support.programs import AGENT, call
 from tests.support.rounding import rounding_environment
-from tests.support.trees import HOST, write_tree
 
 ORIN = ("explain", "--device", "AGX Orin 64GB")
 
@@ -146,11 +145,10 @@ def test_a_measured_verdict_has_the_peaks_at_the_clock_seen():
         assert part in " ".join(explained.explanation)
 
 
-def test_with_no_figure_it_measures_this_device(tmp_path):
-    dlas = {f"sys/bus/platform/devices/1588{n}000.nvdla{n}/power/runtime_status": "suspended" for n in (0, 1)}
+def test_with_no_figure_it_measures_this_device(tmp_path, board):
+    board("agx_orin_r36")
     environment = {
         **rounding_environment(tmp_path, "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE"),
-        "EDGEBENCH_SYSROOT": str(write_tree(tmp_path / "synthetic", {**HOST, **dlas})),
         "CUDA_VISIBLE_DEVICES": "",
     }
     answer = json.loads(call(AGENT, "explain", "--format", "json", env=environment).stdout)

@@ -65,11 +65,11 @@ def test_a_busy_device():
     [
         (
             {"cuda": None, "torch": "2.8.0+cpu"},
-            "torch 2.8.0+cpu in /usr/bin/python3 has no CUDA, although NVIDIA Jetson",
+            "torch 2.8.0+cpu in /usr/bin/python3 has no CUDA, although Jetson AGX",
         ),
         ({"environment": {"CUDA_VISIBLE_DEVICES": ""}}, "because CUDA_VISIBLE_DEVICES hides it"),
         ({}, "is built for CUDA 11.4, but cannot use"),
-        ({"model": "", "gpus": []}, ""),
+        ({"jetson": None, "gpus": []}, ""),
     ],
 )
 def test_torch_without_cuda(system, said):

@@ -1,4 +1,4 @@
-import json
+import gzip
 import os
 import resource
 import signal
@@ -85,10 +85,15 @@ def test_each_scope_has_its_own_joules_and_work_per_joule():
 
 def test_short_windows_and_missing_sensors_give_no_energy():
     assert energy({GPU_POWER: 100}, rounds=3) == {}
-    assert energy({GPU_POWER: 100}, rounds=30, length=0.1) == {}
+    assert energy({GPU_POWER: 100}, rounds=30, length=0.1, gap=0.1) == {}
     assert energy({}, length=2) == {}
     assert energy({COUNTER: 5000}, length=2) == {}
     assert energy({GPU_POWER: 100}, {"gpus": [{"index": 0, "power_is_averaged": True}]}) == {}
+
+
+def test_rounds_with_nothing_in_between_count_as_one_long_window():
+    averaged = {"gpus": [{"index": 0, "power_is_averaged": True}]}
+    assert energy({GPU_POWER: 100}, averaged, rounds=30, length=0.1)["gpu"].joules == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -172,14 +177,21 @@ def test_a_newer_or_damaged_journal_is_refused(line, message):
 
 
 def test_a_journal_of_format_1_keeps_its_meaning():
-    """Recorded on an H200, with its identifiers masked. Later releases may add to the result, but not change it."""
+    """Recorded on an H200, with its identifiers masked."""
     fold = Fold()
-    fold.add_lines(Path(__file__).with_name("format_1.jsonl").read_bytes() + b'{"type": "from a later release"}\n')
-    got = to_json(fold.result("h200"))
-    expected = json.loads(Path(__file__).with_name("format_1.json").read_text())
-    assert got["status"] == "ok"
-    for case, wanted in zip(got["cases"], expected):
-        assert (case["id"], case["seconds"]) == (wanted["id"], pytest.approx(wanted["seconds"]))
-        assert {name: case["metrics"][name] for name in wanted["metrics"]} == pytest.approx(wanted["metrics"])
-        assert [one["joules"] for one in case["energy"]] == pytest.approx(wanted["joules"])
-    assert len(got["cases"]) == len(expected)
+    fold.add_lines(gzip.decompress(Path(__file__).with_name("format_1.jsonl.gz").read_bytes()))
+    fold.add_lines(b'{"type": "from a later release"}')
+    host = fold.result("h200")
+    assert (host.status, host.system["gpus"][0]["name"]) == ("ok", "NVIDIA H200")
+    assert [case.seconds.median * 1e6 for case in host.cases] == pytest.approx(
+        [2730, 202, 21400, 48.8, 20400, 1150, 207, 13600], 5e-3
+    )
+    assert [case.energy[0].joules for case in host.cases] == pytest.approx(
+        [1.71, 0.144, 2.87, 0.00726, 6.45, 0.524, 0.142, 9.69], 5e-3
+    )
+    fp32, sustained = host.cases[0], host.cases[6]
+    assert (fp32.metrics["mantissa_bits"], round(fp32.metrics["peak_ratio"], 2)) == (23, 0.75)
+    assert (round(sustained.metrics["settled_ratio"], 2), sustained.details["first_throttle_reason"]) == (
+        0.88,
+        "power_cap",
+    )

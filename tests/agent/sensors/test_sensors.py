@@ -5,10 +5,10 @@ import threading
 import pytest
 
 from edgebench_agent.sensors.reading import reading
-from edgebench_agent.sensors.registry import SOURCES, Source
+from edgebench_agent.sensors.registry import SOURCES, Pace, Source
 from edgebench_agent.sensors.sensor_set import SensorSet
 from tests.support.nvml import LAPTOP
-from tests.support.programs import AGENT, call, parse_metrics
+from tests.support.programs import AGENT, call, sample_metrics
 from tests.support.trees import HOST, thermal_zones, write_tree
 
 CPUS = "sys/devices/system/cpu"
@@ -69,7 +69,7 @@ def test_sources_fail_apart_merge_in_order_and_say_why(tmp_path):
         Source("first", lambda root: [Sensor(lambda: [reading("a", 1), reading("b", float("nan"))])]),
         Source("raises", lambda root: [Sensor(lambda: 1 / 0)]),
         Source("missing", lambda root: [open(root / "nothing")]),  # noqa: SIM115
-        Source("costly", lambda root: [Sensor(lambda: [reading("a", 2), reading("c", 3)])], edges_only=True),
+        Source("costly", lambda root: [Sensor(lambda: [reading("a", 2), reading("c", 3)])], Pace.EDGES),
     ]
     sensors = SensorSet(tmp_path, sources)
     assert [values(sensors, name) for name in "abc"] == [{(): 1}, {}, {(): 3}]
@@ -78,13 +78,9 @@ def test_sources_fail_apart_merge_in_order_and_say_why(tmp_path):
     assert "nothing cannot be read: No such file" in sensors.problems()["missing"]
 
 
-def scrape():
-    return parse_metrics(call(AGENT, "sample", "--format", "prometheus").stdout)
-
-
 def test_nvml_readings_are_in_base_units(nvml):
     nvml.set(**{**LAPTOP, "throttle": 0x1 | 0x4 | 0x40 | 0x8000})
-    metrics, gpu = scrape(), {"gpu": "0"}
+    metrics, gpu = sample_metrics(), {"gpu": "0"}
     assert metrics["gpu_utilization_ratio"] == [(gpu, 0.07)]
     assert metrics["gpu_clock_hertz"] == [({**gpu, "domain": "sm"}, 1.89e9), ({**gpu, "domain": "memory"}, 8e9)]
     assert metrics["gpu_memory_used_bytes"] == [(gpu, 2**30)]
@@ -98,10 +94,11 @@ def test_nvml_readings_are_in_base_units(nvml):
 def test_an_unsupported_field_is_absent_and_a_true_zero_is_not(nvml):
     nvml.set(name="Sparse", utilization=0, average_mw=12_600)
     nvml.set(1, name="Silent")
-    metrics = scrape()
+    metrics = sample_metrics()
     assert {name: found for name, found in metrics.items() if name.startswith(("gpu_", "energy", "throttled"))} == {
         "gpu_utilization_ratio": [({"gpu": "0"}, 0)],
         "gpu_power_watts": [({"gpu": "0"}, 12.6)],
+        "gpu_power_rejected_total": [({"gpu": "0"}, 0)],
     }
 
 
@@ -137,6 +134,6 @@ def test_info_describes_the_system_and_why_a_sensor_is_missing(nvml, tmp_path):
 
 @pytest.mark.gpu
 def test_a_real_gpu_answers():
-    metrics = scrape()
+    metrics = sample_metrics()
     assert 1e8 < metrics["gpu_clock_hertz"][0][1] < 4e9
     assert 0 <= metrics["gpu_memory_used_bytes"][0][1] < metrics["gpu_memory_total_bytes"][0][1]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
-from edgebench_agent.hardware.sysroot import matching, read_text
+from edgebench_agent.hardware.sysroot import PolledFile, matching
 from edgebench_agent.sensors import names
 from edgebench_agent.sensors.reading import Reading, Sensor, Unavailable, reading
 
@@ -15,11 +15,11 @@ _ACTIVE = {"active": 1, "resuming": 1, "suspending": 0, "suspended": 0}
 
 @dataclass(frozen=True)
 class Engine:
-    runtime_status: Path
+    runtime_status: PolledFile
     name: str
 
     def read(self) -> Iterator[Reading]:
-        status = read_text(self.runtime_status)
+        status = self.runtime_status.read_text()
         if status in _ACTIVE:
             yield reading(names.ENGINE_ACTIVE, _ACTIVE[status], engine=self.name)
 
@@ -29,4 +29,4 @@ def find(root: Path) -> list[Sensor]:
     folders = matching(devices, "*.nvdla[0-9]") + matching(devices, "*.pva[0-9]")
     if not folders:
         raise Unavailable("this device has no DLA or PVA")
-    return [Engine(folder / "power/runtime_status", folder.name[-len("dla0") :]) for folder in folders]
+    return [Engine(PolledFile(folder / "power/runtime_status"), folder.name[-len("dla0") :]) for folder in folders]

@@ -1,0 +1,38 @@
+from __future__ import annotations
+
+import sys
+
+import click
+
+from edgebench_agent.cli.common import RESULT_FORMATS, format_option, interval_option, label_option
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
+@interval_option("100ms")
+@label_option
+@format_option(*RESULT_FORMATS)
+def profile(command: tuple[str, ...], interval: float, label: str | None, form: str) -> None:
+    """Run any program under the sampler, and exit with its status.
+
+    The summary follows the program's own output.
+
+    Example: edgebench-agent profile -- python3 train.py --epochs 2
+    """
+    from edgebench_agent.display.profile import render_profile
+    from edgebench_agent.display.results import render_result
+    from edgebench_agent.display.text import printable
+    from edgebench_agent.journal.fold import WAITING, Progress
+    from edgebench_agent.run.folder import run_folder
+    from edgebench_agent.run.profile import profile_command
+
+    def say_if_waiting(progress: Progress) -> None:
+        if progress.stage == WAITING:
+            click.echo("Waiting for another run to let go of the device.", err=True)
+
+    profiled = profile_command(command, interval, label, say_if_waiting)
+    measured = [case for case in profiled.result.hosts[0].cases if case.seconds]
+    click.echo(render_profile(measured[0]) if measured and form == "table" else render_result(profiled.result, form))
+    journal = run_folder(profiled.result.info.run).journal
+    click.echo(printable(f"Kept as {journal}, which 'edgebench import' takes."), err=True)
+    sys.exit(profiled.exit_status)

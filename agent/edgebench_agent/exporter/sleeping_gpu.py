@@ -1,0 +1,44 @@
+"""Reads a laptop's GPU without waking it or keeping it awake.
+
+Any NVML query wakes the GPU, and merely holding NVML open keeps it so, at a cost of 5 to 25 W.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from pathlib import Path
+from typing import Any, Sequence
+
+from edgebench_agent.hardware import nvml
+from edgebench_agent.hardware.laptop import is_suspended
+from edgebench_agent.sensors import names
+from edgebench_agent.sensors.reading import Reading
+from edgebench_agent.sensors.registry import Source
+from edgebench_agent.sensors.sensor_set import SensorSet
+from edgebench_agent.system import nvidia_facts
+
+# Well past the 6 to 10 s that it takes to fall asleep once it is left alone.
+REST_SECONDS = 30.0
+
+
+class SleepingGpu:
+    def __init__(self, pci_devices: Sequence[Path], sources: Sequence[Source]) -> None:
+        # Its name and driver, once it has been awake.
+        self.facts: dict[str, Any] = {}
+        self._pci_devices = pci_devices
+        self._sources = sources
+        self._resting_until = 0.0
+
+    def read(self, run_is_active: bool) -> list[Reading]:
+        if not run_is_active and (time.monotonic() < self._resting_until or any(map(is_suspended, self._pci_devices))):
+            return []
+        try:
+            self.facts = self.facts or nvidia_facts()
+            with contextlib.closing(SensorSet(sources=self._sources)) as sensors:
+                readings = sensors.read(at_edge=not run_is_active)
+        finally:
+            nvml.release()
+        is_busy = any(one.value for one in readings if one.name == names.GPU_UTILIZATION)
+        self._resting_until = 0.0 if is_busy else time.monotonic() + REST_SECONDS
+        return readings

@@ -1,0 +1,104 @@
+"""Measures a plan's cases, batch by batch."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Mapping
+
+from edgebench_agent import clock
+from edgebench_agent.hardware.sysroot import sysroot
+from edgebench_agent.journal.records import PlannedCase
+from edgebench_agent.plan.model import Case, Plan, PowerSetting
+from edgebench_agent.power.setting import apply_setting
+from edgebench_agent.power.tools import PowerError, PowerRefused
+from edgebench_agent.power.undo import UndoLog
+from edgebench_agent.run.devices import link_telemetry, place_cases
+from edgebench_agent.run.measurement import Measurement, Rig
+from edgebench_agent.run.schedule import Batch, schedule, worker_kind
+from edgebench_agent.run.stage import Stage
+from edgebench_agent.run.worker_client import START_SECONDS, RequestFailed, RequestTimedOut, WorkerClient
+from edgebench_agent.workloads.registry import WORKLOADS
+
+
+def benchmark(stage: Stage) -> None:
+    rig = Rig(WorkerClient(stage.folder.log, stage.cancellation), stage.sampler, stage.journal, stage.folder.files)
+    try:
+        cases = _announce_cases(stage.plan, stage.system, rig)
+        for batch in schedule(cases, os.environ):
+            stage.cancellation.check()
+            undo = UndoLog(sysroot())
+            try:
+                if _set_power(batch, rig, undo):
+                    _measure(batch, cases, rig)
+            finally:
+                rig.worker.stop()
+                undo.put_back()
+    finally:
+        rig.worker.stop()
+
+
+def _set_power(batch: Batch, rig: Rig, undo: UndoLog) -> bool:
+    """False if that cannot be done, which ends the batch's cases."""
+    if batch.power == PowerSetting():
+        return True
+    # A mode changes which CPUs are online, and torch counts them only when it starts.
+    rig.worker.stop()
+    try:
+        apply_setting(batch.power, sysroot(), undo)
+    except PowerError as error:
+        for index in (index for group in batch.groups for index in group):
+            rig.journal.write_done(index, "skipped" if isinstance(error, PowerRefused) else "failed", str(error))
+        return False
+    return True
+
+
+def _measure(batch: Batch, cases: Mapping[int, Case], rig: Rig) -> None:
+    groups = [[Measurement(index, cases[index], batch.kind, rig) for index in group] for group in batch.groups]
+    for group in groups:
+        while unfinished := [one for one in group if one.status is None]:
+            for measurement in unfinished:
+                measurement.take_turn()
+    # Last of all, because a process that has run the profiler launches kernels more slowly ever after.
+    for group in groups:
+        for measurement in group:
+            measurement.profile()
+
+
+def _announce_cases(plan: Plan, system: dict[str, Any], rig: Rig) -> dict[int, Case]:
+    """Journals every case with the device that it gets here, and returns those that can be tried."""
+    torch_problem = _ask_torch(plan, system, rig)
+    placed = place_cases(plan.cases, system, torch_problem)
+    rig.journal.write({"type": "cases", "cases": [planned_case(one.case) for one in placed]})
+    for index, one in enumerate(placed):
+        if one.refusal:
+            rig.journal.write_done(index, *one.refusal)
+    return {index: one.case for index, one in enumerate(placed) if not one.refusal}
+
+
+def _ask_torch(plan: Plan, system: dict[str, Any], rig: Rig) -> str | None:
+    """Adds what only torch knows to the system. Returns the problem, if there is one."""
+    first = next((case for case in plan.cases if WORKLOADS[case.workload].uses_torch), None)
+    if first is None:
+        return None
+    try:
+        rig.worker.ensure(worker_kind(first, os.environ))
+        found = rig.worker.request("describe_torch", clock.now() + START_SECONDS)
+    except RequestFailed as error:
+        return str(error)
+    except RequestTimedOut:
+        return f"torch did not list its devices within {START_SECONDS:.0f} s. Check the GPU's driver."
+    found["devices"] = link_telemetry(found["devices"], system["gpus"])
+    system.update(found)
+    rig.journal.write({"type": "system", "system": found})
+    return None
+
+
+def planned_case(case: Case) -> PlannedCase:
+    version = WORKLOADS[case.workload].version
+    return {
+        "id": case.id,
+        "workload": case.workload,
+        "version": version,
+        "params": case.params,
+        "device": case.device,
+    }

@@ -1,0 +1,1 @@
+"""A Jetson's sensors. Each is found by its name, because the numbering differs between boards and releases."""

@@ -1,0 +1,40 @@
+"""Thermal throttling, from the cooling devices that cut clocks. The fan and the hot-surface alert cut none."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterator
+
+from edgebench_agent.hardware.sysroot import PolledFile, matching, text_or_none
+from edgebench_agent.sensors import names
+from edgebench_agent.sensors.reading import Reading, Sensor, Unavailable, reading
+
+_CUTS_CLOCKS = re.compile(r"cpufreq-cpu\d+|devfreq-.*(gpu|gp10b|gv11b|ga10b).*|.*-throttle-alert|.*-balanced")
+
+
+@dataclass(frozen=True)
+class Cooling:
+    states: list[PolledFile]
+
+    def read(self) -> Iterator[Reading]:
+        known = []
+        for state in self.states:
+            try:
+                known.append(state.read_int())
+            except (OSError, ValueError):
+                continue
+        if not known:
+            raise Unavailable("no cooling device answers")
+        yield reading(names.THROTTLED, int(any(known)), reason="thermal")
+
+
+def find(root: Path) -> list[Sensor]:
+    folders = matching(root, "sys/class/thermal/cooling_device*")
+    states = [
+        PolledFile(one / "cur_state") for one in folders if _CUTS_CLOCKS.fullmatch(text_or_none(one / "type") or "")
+    ]
+    if not states:
+        raise Unavailable("no cooling device cuts clocks")
+    return [Cooling(states)]

@@ -1,0 +1,1 @@
+"""NVIDIA's tegrastats lines, of every release."""

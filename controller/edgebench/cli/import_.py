@@ -1,0 +1,24 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+
+@click.command("import")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+def import_(files: tuple[Path, ...]) -> None:
+    """Take in journals that devices made on their own.
+
+    Importing one twice changes nothing.
+
+    Example: edgebench import journal.jsonl
+    """
+    from edgebench.store.importing import import_journal
+    from edgebench.store.store import open_store
+    from edgebench_agent.display.text import printable
+
+    with open_store() as store:
+        for file in files:
+            info, is_new = import_journal(store, file)
+            click.echo(printable(f"{file}: {'imported' if is_new else 'already stored'} as run {info.run}"), err=True)

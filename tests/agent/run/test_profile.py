@@ -1,0 +1,46 @@
+import json
+import signal
+import sys
+
+import pytest
+
+from tests.support.programs import AGENT, background, call, eventually, write_plan
+
+HUNGRY = "import time; block = b'x' * (200 * 2**20); time.sleep(1.2)"
+
+
+def test_a_program_gets_time_memory_energy_and_findings(board):
+    board("agx_orin_r36")
+    done = call(AGENT, "profile", "--format", "json", "--", sys.executable, "-c", HUNGRY)
+    (case,) = json.loads(done.stdout)["hosts"][0]["cases"]
+    assert case["seconds"]["median"] >= 1.2
+    assert 200 < case["metrics"]["peak_memory_bytes"] / 2**20 < 260
+    assert {one["scope"]: one["joules"] / case["seconds"]["median"] for one in case["energy"]} == pytest.approx(
+        {"module": 6.8, "rail:VDD_GPU_SOC": 2.4}
+    )
+    assert [finding["code"] for finding in case["findings"]] == ["power-mode-below-best", "clocks-unpinned"]
+
+
+def test_the_program_keeps_its_arguments_streams_and_status(board):
+    board("orin_nano")
+    done = call(AGENT, "profile", "sh", "-c", 'cat; echo "$1"; exit 3', "sh", "--format $(x)", input="in\n", status=3)
+    assert done.stdout.startswith("in\n--format $(x)\nProgram")
+    rows = [" ".join(line.split()) for line in done.stdout.splitlines()]
+    assert "Throttled thermal for 100% of the time" in rows
+    assert "gpu_clock_hertz domain=sm gpu=0 918 MHz 918 MHz 918 MHz" in rows
+    # It is smaller than the process that started it, so its own peak cannot be seen.
+    assert "Peak memory" not in done.stdout
+
+
+def test_a_missing_program_and_a_signal_end_it_as_in_a_shell(tmp_path):
+    assert "is not a program" in call(AGENT, "profile", "--", "no-such-program", status=127).stderr
+    with background(AGENT, "profile", "--", "sh", "-c", f"touch {tmp_path}/began; exec sleep 600") as profiling:
+        eventually((tmp_path / "began").exists)
+        profiling.send_signal(signal.SIGTERM)
+        assert "was killed by SIGTERM" in profiling.stdout.read()
+        assert profiling.wait() == 128 + signal.SIGTERM
+
+
+def test_profiling_a_run_does_not_wait_for_itself(tmp_path):
+    plan = write_plan(tmp_path, "benchmarks: [{workload: command, name: inner, run: 'true', budget: 30ms}]")
+    assert "inner" in call(AGENT, "profile", "--", *AGENT, "run", plan).stdout
