@@ -37,7 +37,7 @@ class DeviceMetrics:
         with self._lock:
             readings = list(self._runs.read())
             # Reading the energy counter would slow a run that is being timed.
-            readings += self._sensors.read(at_edge=not self._runs.run_is_active)
+            readings += self._sensors.read(at_edge=not self._runs.run_is_active, fresh=True)
             if self._sleeping_gpu:
                 readings += self._sleeping_gpu.read(self._runs.run_is_active)
                 self._system.update(self._sleeping_gpu.facts)

@@ -21,7 +21,7 @@ NOT_CONNECTED = "NC"
 def module_watts(rails: Mapping[str, float]) -> float | None:
     """None unless every part is there: a partial sum would pass for the whole."""
     for parts in _MODULE_TOTALS:
-        if all(part in rails for part in parts):
+        if parts[0] in rails and all(part in rails for part in parts):
             return round(sum(rails[part] for part in parts), 6)
     return None
 

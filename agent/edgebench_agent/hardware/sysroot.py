@@ -60,9 +60,20 @@ def text_or_none(path: Path) -> str | None:
 class PolledFile:
     """A short file that is read many times. It stays open, because finding it costs more than reading it."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    # Counts the calls of look_again.
+    _epoch = 0
+
+    def __init__(self, path: Path, changes_rarely: bool = False) -> None:
+        self._path = path
+        self._changes_rarely = changes_rarely
         self._descriptor: int | None = None
+        self._checked_in = -1
+        self._latest = b""
+
+    @classmethod
+    def look_again(cls) -> None:
+        """Makes the next read of each file notice if it was replaced, or if one that changes rarely did."""
+        cls._epoch += 1
 
     def read_int(self) -> int:
         return int(self._content())
@@ -71,20 +82,25 @@ class PolledFile:
         return self._content().decode(errors="replace").strip()
 
     def _content(self) -> bytes:
-        if _recordings:
-            return read_text(self.path).encode()
         try:
-            # A file that was replaced has no links left.
-            if self._descriptor is None or not os.fstat(self._descriptor).st_nlink:
-                self._close()
-                self._descriptor = os.open(self.path, os.O_RDONLY)
-            content = os.pread(self._descriptor, _PAGE_BYTES, 0)
+            if self._descriptor is None or self._checked_in != self._epoch:
+                return self._check_and_read()
+            return self._latest if self._changes_rarely else os.pread(self._descriptor, _PAGE_BYTES, 0)
         except OSError:
             self._close()
             raise
+
+    def _check_and_read(self) -> bytes:
+        if _recordings:
+            return read_text(self._path).encode()
+        # A file that was replaced has no links left.
+        if self._descriptor is None or not os.fstat(self._descriptor).st_nlink:
+            self._close()
+            self._descriptor = os.open(self._path, os.O_RDONLY)
+        self._latest, self._checked_in = os.pread(self._descriptor, _PAGE_BYTES, 0), self._epoch
         if self._descriptor > _HIGHEST_KEPT_DESCRIPTOR:
             self._close()
-        return content
+        return self._latest
 
     def _close(self) -> None:
         descriptor, self._descriptor = self._descriptor, None

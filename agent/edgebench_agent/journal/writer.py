@@ -9,9 +9,10 @@ import time
 from typing import Callable, Sequence
 
 from edgebench_agent.journal.records import Record
-from edgebench_agent.sensors.reading import Labels, Reading
+from edgebench_agent.sensors.reading import Reading, SeriesKey
 
 _DURABLE = ("done", "end")
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
 
 class JournalWriter:
@@ -19,18 +20,18 @@ class JournalWriter:
         self._descriptor = descriptor
         self._listener = listener
         self._lock = threading.RLock()
-        self._columns: dict[tuple[str, Labels], int] = {}
+        self._columns: dict[SeriesKey, int] = {}
 
     def write(self, record: Record) -> None:
-        line = json.dumps(record, separators=(",", ":"), allow_nan=False).encode() + b"\n"
+        line = _encode(record).encode() + b"\n"
         with self._lock:
-            size = os.fstat(self._descriptor).st_size
+            written = 0
             try:
-                while line:
-                    line = line[os.write(self._descriptor, line) :]
+                while written < len(line):
+                    written += os.write(self._descriptor, line[written:])
             except OSError:
                 # A full disk must not leave half a line for the next record to run into.
-                os.ftruncate(self._descriptor, size)
+                os.ftruncate(self._descriptor, os.fstat(self._descriptor).st_size - written)
                 raise
             if record["type"] in _DURABLE:
                 os.fsync(self._descriptor)
@@ -50,11 +51,16 @@ class JournalWriter:
 
     def write_sample(self, t: float, readings: Sequence[Reading]) -> None:
         with self._lock:
-            new = [(name, labels) for name, labels, _ in readings if (name, labels) not in self._columns]
-            if new:
-                self.write({"type": "series", "series": [(name, dict(labels)) for name, labels in new]})
-                self._columns.update({key: column for column, key in enumerate(new, len(self._columns))})
             values: list[float | None] = [None] * len(self._columns)
-            for name, labels, value in readings:
-                values[self._columns[name, labels]] = value
+            new = []
+            for one in readings:
+                column = self._columns.get(one[:2])
+                if column is None:
+                    new.append(one)
+                else:
+                    values[column] = one.value
+            if new:
+                self.write({"type": "series", "series": [(one.name, dict(one.labels)) for one in new]})
+                self._columns.update({one[:2]: column for column, one in enumerate(new, len(values))})
+                values += [one.value for one in new]
             self.write({"type": "sample", "t": round(t, 6), "values": values})

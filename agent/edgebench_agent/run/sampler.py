@@ -9,6 +9,7 @@ from typing import Iterator
 from edgebench_agent import clock
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.sensors import names
+from edgebench_agent.sensors.reading import Reading
 from edgebench_agent.sensors.sensor_set import SensorSet
 
 
@@ -20,7 +21,12 @@ class Sampler:
         self._changed = threading.Condition()
         self._due = clock.now() + interval_seconds
         self._stopping = False
-        self.is_throttled = False
+        self._latest: list[Reading] = []
+
+    @property
+    def is_throttled(self) -> bool:
+        reasons = (dict(one.labels)["reason"] for one in self._latest if one.name == names.THROTTLED and one.value)
+        return any(reason not in names.CLOCK_SETTINGS for reason in reasons)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -48,13 +54,8 @@ class Sampler:
     def sample(self, at_edge: bool = False) -> None:
         with self._changed:
             t = clock.now()
-            readings = self._sensors.read(at_edge)
-            self._journal.write_sample(t, readings)
-            self.is_throttled = any(
-                one.value and dict(one.labels)["reason"] not in names.CLOCK_SETTINGS
-                for one in readings
-                if one.name == names.THROTTLED
-            )
+            self._latest = self._sensors.read(at_edge)
+            self._journal.write_sample(t, self._latest)
             self._due = t + self._interval_seconds
 
     def _sample_until_stopped(self) -> None:

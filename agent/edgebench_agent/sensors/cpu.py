@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
 from edgebench_agent.hardware.sysroot import PolledFile, matching
 from edgebench_agent.sensors import names
-from edgebench_agent.sensors.reading import Reading, Sensor, Unavailable, reading
+from edgebench_agent.sensors.reading import Reading, Sensor, Unavailable, read_each, reading
 
 # The kernel counts in ticks of 10 ms per CPU. Fewer than this cannot give a share.
 _MIN_TICKS = 4
@@ -38,7 +39,7 @@ class Cpu:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         # The first CPU often cannot go offline, and then has no such file.
-        self._online = PolledFile(folder / "online") if (folder / "online").exists() else None
+        self._online = PolledFile(folder / "online", changes_rarely=True) if (folder / "online").exists() else None
         self._kilohertz = PolledFile(folder / "cpufreq/scaling_cur_freq")
         self._labels = (("cpu", folder.name[len("cpu") :]),)
 
@@ -46,9 +47,16 @@ class Cpu:
         """An offline CPU keeps its last clock and limits."""
         return self._online is None or bool(self._online.read_int())
 
-    def read(self) -> Iterator[Reading]:
-        if self.is_online():
-            yield Reading(names.CPU_CLOCK, self._labels, self._kilohertz.read_int() * 1000)
+    def clock(self) -> Reading:
+        return Reading(names.CPU_CLOCK, self._labels, self._kilohertz.read_int() * 1000)
+
+
+@dataclass(frozen=True)
+class CpuClocks:
+    cpus: list[Cpu]
+
+    def read(self) -> list[Reading]:
+        return read_each(Cpu.clock, [cpu for cpu in self.cpus if cpu.is_online()])
 
 
 def find_load(root: Path) -> list[Sensor]:
@@ -60,7 +68,7 @@ def cpus(root: Path) -> list[Cpu]:
     return [Cpu(folder) for folder in matching(root, "sys/devices/system/cpu/cpu[0-9]*")]
 
 
-def find_clocks(root: Path) -> list[Cpu]:
+def find_clocks(root: Path) -> list[Sensor]:
     if not matching(root, "sys/devices/system/cpu/cpu[0-9]*/cpufreq/scaling_cur_freq"):
         raise Unavailable("the kernel offers no cpufreq, as is usual in a virtual machine")
-    return cpus(root)
+    return [CpuClocks(cpus(root))]

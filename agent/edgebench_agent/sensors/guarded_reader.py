@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections import deque
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 
 from edgebench_agent.sensors.feed import FIRST_LINE_SECONDS, Feed
-from edgebench_agent.sensors.reading import Reading, Sensor, Unavailable
+from edgebench_agent.sensors.reading import Reading, Sensor, SeriesKey, Unavailable
 
 PATIENCE_SECONDS = 0.05
 # A first read may load a library or wake a chip.
@@ -21,7 +22,7 @@ class Slot:
     """A sensor, and the outcome of its last read."""
 
     sensor: Sensor
-    readings: list[Reading] = field(default_factory=list)
+    readings: dict[SeriesKey, Reading] = field(default_factory=dict)
     problem: str | None = None
     # When the read in progress must be over.
     deadline: float | None = None
@@ -34,9 +35,9 @@ class Slot:
             patience = FIRST_PATIENCE_SECONDS + (FIRST_LINE_SECONDS if isinstance(self.sensor, Feed) else 0)
         self.deadline = time.monotonic() + patience
         try:
-            self.readings, self.problem = list(self.sensor.read()), None
+            self.readings, self.problem = {one[:2]: one for one in self.sensor.read() if math.isfinite(one.value)}, None
         except Exception as error:
-            self.readings, self.problem = [], describe_problem(error)
+            self.readings, self.problem = {}, describe_problem(error)
         self.deadline, self.has_answered = None, True
 
 
@@ -78,7 +79,7 @@ class GuardedReader:
             if slot and deadline and time.monotonic() > deadline:
                 # The thread is left to its read, and a new one does the rest.
                 errand.due = deque()
-                slot.readings, slot.problem = [], "it does not answer"
+                slot.readings, slot.problem = {}, "it does not answer"
                 self.close()
                 return
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Mapping, NamedTuple, Protocol, Tuple
+from typing import Callable, Iterable, Mapping, NamedTuple, Protocol, Tuple, TypeVar
 
 Labels = Tuple[Tuple[str, str], ...]
+SeriesKey = Tuple[str, Labels]
+Part = TypeVar("Part")
+Answer = TypeVar("Answer")
 
 
 class Reading(NamedTuple):
@@ -34,3 +37,16 @@ class Sensor(Protocol):
 
 class Unavailable(Exception):
     """This device has no such sensor, or will not let us read it. The message says which."""
+
+
+def read_each(read: Callable[[Part], Answer], parts: Iterable[Part]) -> list[Answer]:
+    """The answers of the parts that can be read. If none can, the last one's error."""
+    answers, failure = [], None
+    for part in parts:
+        try:
+            answers.append(read(part))
+        except (OSError, ValueError) as error:
+            failure = error
+    if failure and not answers:
+        raise failure
+    return answers

@@ -17,7 +17,7 @@ from edgebench_agent.sensors.reading import Sensor
 
 class Pace(enum.Enum):
     ALWAYS = "every sample"
-    SLOW = "once a second and at the edges of timed windows, because it changes rarely"
+    SLOW = "once a second and at the edges of timed windows, because it changes slowly"
     EDGES = "only at the edges of timed windows, because polling it slows the workload"
     FALLBACK = "every sample, until one shows that it adds nothing to the sources before it"
 
@@ -40,16 +40,16 @@ def _is_pc(root: Path) -> bool:
 SOURCES = (
     Source("cpu_load", cpu.find_load),
     Source("cpu_clocks", cpu.find_clocks),
-    Source("memory", memory.find),
-    Source("thermal", thermal.find),
+    Source("memory", memory.find, Pace.SLOW),
+    Source("thermal", thermal.find, Pace.SLOW),
     Source("gpu_load", gpu.find_load, applies=is_jetson),
     Source("gpu_clock", gpu.find_clock, applies=is_jetson),
     Source("memory_clock", gpu.find_memory_clock, applies=is_jetson),
     Source("rails", rails.find, applies=is_jetson),
     Source("fan", fan.find, Pace.SLOW, is_jetson),
-    Source("engines", engines.find, applies=is_jetson),
+    Source("engines", engines.find, Pace.SLOW, is_jetson),
     Source("overcurrent", overcurrent.find, Pace.SLOW, is_jetson),
-    Source("cooling", cooling.find, applies=is_jetson),
+    Source("cooling", cooling.find, Pace.SLOW, is_jetson),
     Source("power_mode", settings.find_mode, Pace.SLOW, is_jetson),
     Source("clock_pinning", settings.find_pinning, Pace.SLOW, is_jetson),
     Source("cpu_energy", rapl.find, Pace.SLOW, _is_pc),

@@ -23,7 +23,7 @@ def stream_samples(interval_seconds: float, count: int | None) -> Generator[tupl
     try:
         for number in itertools.islice(itertools.count(), count):
             time.sleep(max(0.0, due - time.monotonic()))
-            readings = sensors.read(at_edge=number % costly_every == 0)
+            readings = sensors.read(at_edge=number % costly_every == 0, fresh=True)
             yield time.time(), readings
             due = max(due + interval_seconds, time.monotonic())
     finally:

@@ -8,7 +8,7 @@ from typing import Iterator
 
 from edgebench_agent.errors import InputError
 from edgebench_agent.journal.result import Summary
-from edgebench_agent.sensors.reading import Labels
+from edgebench_agent.sensors.reading import SeriesKey
 from edgebench_agent.tegrastats.parser import Line, parse_line
 
 _LONGEST_LINE = 2**14
@@ -58,7 +58,7 @@ class Totals:
     first_time: float | None = None
     last_time: float | None = None
     # The count, sum, least and greatest of each series.
-    _series: dict[tuple[str, Labels], list[float]] = field(default_factory=dict)
+    _series: dict[SeriesKey, list[float]] = field(default_factory=dict)
 
     def add(self, line: Line) -> None:
         if line.time is not None:

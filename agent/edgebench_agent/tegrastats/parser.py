@@ -11,7 +11,7 @@ from typing import Iterator
 from edgebench_agent.hardware.rails import NOT_CONNECTED
 from edgebench_agent.sensors import names
 from edgebench_agent.sensors.jetson.rails import power_readings
-from edgebench_agent.sensors.reading import Labels, Reading, reading
+from edgebench_agent.sensors.reading import Reading, SeriesKey, reading
 from edgebench_agent.sensors.thermal import is_temperature, sensor_name
 
 _MEBIBYTE, _MEGAHERTZ = 2**20, 10**6
@@ -47,7 +47,7 @@ def parse_line(text: str) -> Line:
     if "RAM" not in memory:
         raise ValueError("not a tegrastats line")
     rails = {name: int(now) / 1000 for name, now in _RAIL.findall(text) if name != NOT_CONNECTED}
-    unique: dict[tuple[str, Labels], Reading] = {}
+    unique: dict[SeriesKey, Reading] = {}
     for one in (*_memory(memory), *_cpus(text), *_units(text), *_temperatures(text), *power_readings(rails)):
         unique.setdefault((one.name, one.labels), one)
     return Line(_time(text), list(unique.values()))

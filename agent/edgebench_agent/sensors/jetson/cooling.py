@@ -9,7 +9,7 @@ from typing import Iterator
 
 from edgebench_agent.hardware.sysroot import PolledFile, matching, text_or_none
 from edgebench_agent.sensors import names
-from edgebench_agent.sensors.reading import Reading, Sensor, Unavailable, reading
+from edgebench_agent.sensors.reading import Reading, Sensor, Unavailable, read_each, reading
 
 _CUTS_CLOCKS = re.compile(r"cpufreq-cpu\d+|devfreq-.*(gpu|gp10b|gv11b|ga10b).*|.*-throttle-alert|.*-balanced")
 
@@ -19,15 +19,7 @@ class Cooling:
     states: list[PolledFile]
 
     def read(self) -> Iterator[Reading]:
-        known = []
-        for state in self.states:
-            try:
-                known.append(state.read_int())
-            except (OSError, ValueError):
-                continue
-        if not known:
-            raise Unavailable("no cooling device answers")
-        yield reading(names.THROTTLED, int(any(known)), reason="thermal")
+        yield reading(names.THROTTLED, int(any(read_each(PolledFile.read_int, self.states))), reason="thermal")
 
 
 def find(root: Path) -> list[Sensor]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Iterator, Mapping
 from edgebench_agent.hardware.rails import NOT_CONNECTED, gpu_watts, module_watts
 from edgebench_agent.hardware.sysroot import PolledFile, existing, hwmons_named, matching, read_text
 from edgebench_agent.sensors import names
-from edgebench_agent.sensors.reading import Reading, Sensor, Unavailable, reading
+from edgebench_agent.sensors.reading import Reading, Sensor, Unavailable, read_each, reading
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,9 @@ class Rail:
     factors: tuple[PolledFile, ...]
     divisor: int
 
+    def name_and_watts(self) -> tuple[str, float]:
+        return self.name, math.prod(map(PolledFile.read_int, self.factors)) / self.divisor
+
 
 @dataclass(frozen=True)
 class Rails:
@@ -28,20 +32,7 @@ class Rails:
     rails: list[Rail]
 
     def read(self) -> Iterator[Reading]:
-        watts: dict[str, float] = {}
-        failure = None
-        for rail in self.rails:
-            try:
-                product = 1
-                for factor in rail.factors:
-                    product *= factor.read_int()
-            except (OSError, ValueError) as error:
-                failure = error
-            else:
-                watts.setdefault(rail.name, product / rail.divisor)
-        if failure and not watts:
-            raise failure
-        yield from power_readings(watts)
+        return power_readings(dict(read_each(Rail.name_and_watts, self.rails)))
 
 
 def power_readings(watts: Mapping[str, float]) -> Iterator[Reading]:
