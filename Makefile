@@ -30,6 +30,7 @@ torch: .venv/.installed
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 10) else "The controller needs Python 3.10 or later. Name one: make PYTHON=python3.10")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m compileall -q agent controller
 	@touch $@
 
 .venv/.dev: .venv/.installed

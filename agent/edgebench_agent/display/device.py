@@ -18,6 +18,7 @@ def render_system(system: Mapping[str, Any]) -> str:
 
     def given(facts: Mapping[str, Any], name: str, template: str = "{}") -> str | None:
         value = facts.get(name)
+        template = template[:-1] if value == 1 and template.endswith("s") else template
         return value and template.format(format_bytes(value) if name.endswith("bytes") else value)
 
     gpus = [

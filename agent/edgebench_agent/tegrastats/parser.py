@@ -19,6 +19,8 @@ _pattern = functools.partial(re.compile, flags=re.ASCII)
 _NUMBER = r"\d{1,9}"
 _WORD = r"(?<!\S)([A-Za-z][\w-]{0,39})"
 
+# Colour codes from a terminal, NULs from a power cut, and the spaces of a web page.
+_CLUTTER = _pattern(r"\x1b\[[\d;]*[A-Za-z]|[\0\xa0]")
 _MEMORY = _pattern(rf"\b(RAM|SWAP) ({_NUMBER})/({_NUMBER})MB")
 _TIME = _pattern(r"\b(\d\d)-(\d\d)-(\d{4}) (\d\d):(\d\d):(\d\d) RAM")
 _CPUS = _pattern(rf"\b(?:CPU|cpu) \[([^\[\]]*)\](?:@({_NUMBER}))?")
@@ -43,6 +45,7 @@ class Line:
 
 def parse_line(text: str) -> Line:
     """Raises ValueError for a line that is not tegrastats's."""
+    text = _CLUTTER.sub(" ", text)
     memory = {kind: (int(used), int(total)) for kind, used, total in reversed(_MEMORY.findall(text))}
     if "RAM" not in memory:
         raise ValueError("not a tegrastats line")

@@ -23,6 +23,11 @@ def unpack(archive: str) -> str:
         try:
             with zipfile.ZipFile(archive) as contents:
                 contents.extractall(draft)
+            # Each module is byte-compiled at its first import, unless this Python is told not to.
+            if sys.dont_write_bytecode:
+                import compileall
+
+                compileall.compile_dir(draft, ddir=str(target), quiet=2)
             os.rename(draft, target)
         except OSError:
             shutil.rmtree(draft)
@@ -42,8 +47,6 @@ def use_unpacked(archive: str) -> None:
         del sys.modules[name]
     others = [path for path in sys.path if os.path.abspath(path) != archive]
     sys.path[:] = [folder, os.path.join(folder, "edgebench_dependencies"), *others]
-    # Each module is byte-compiled at its first import, into a folder that is ours to write.
-    sys.dont_write_bytecode = False
 
 
 if __name__ == "__main__":

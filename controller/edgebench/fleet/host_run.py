@@ -64,7 +64,10 @@ class HostRun:
                 if isinstance(error, Refused) or self._breaks == len(RETRY_SECONDS):
                     return (
                         "lost",
-                        f"the connection broke and did not come back ({error}). The run goes on there.",
+                        (
+                            f"the connection broke and did not come back ({error}). The run goes on there: "
+                            "copy its journal.jsonl here later, and use 'edgebench import'."
+                        ),
                     )
                 self._report("reconnecting")
                 time.sleep(RETRY_SECONDS[self._breaks] * random.uniform(0.75, 1.25))

@@ -56,6 +56,11 @@ def test_a_whole_line():
     }
 
 
+@pytest.mark.parametrize("cluttered", [f"\x1b[32m{ORIN}\x1b[0m", f"\0\0{ORIN}\0", ORIN.replace(" ", "\xa0")])
+def test_clutter_changes_nothing(cluttered):
+    assert parse_line(cluttered) == parse_line(ORIN)
+
+
 @pytest.mark.parametrize(
     ("fields", "expected"),
     [

@@ -9,7 +9,6 @@ from edgebench_agent.hardware.programs import find_program
 from edgebench_agent.sensors import names
 from edgebench_agent.sensors.feed import Feed
 from edgebench_agent.sensors.reading import Reading, Sensor, Unavailable
-from edgebench_agent.tegrastats.parser import parse_line
 
 _INTERVAL_MILLISECONDS = 100
 # Only what sysfs gives under the same name elsewhere, so that "nothing new" can be told.
@@ -21,6 +20,9 @@ _WANTED_LABELS = {
 
 
 def _parse(line: str) -> Iterator[Reading]:
+    # Its patterns take a while to compile, which other devices need not wait for.
+    from edgebench_agent.tegrastats.parser import parse_line
+
     for one in parse_line(line).readings:
         if one.name in _WANTED or (one.name in _WANTED_LABELS and one.labels[0][1] in _WANTED_LABELS[one.name]):
             yield one
