@@ -7,7 +7,9 @@ from dataclasses import replace
 
 from edgebench_agent.journal.result import CaseResult
 
-_LAUNCH_SHARE = 0.5
+# On the CPU, launching and working add up. On a GPU they overlap, and the longer of the two sets the time.
+_LAUNCH_SHARE_ON_CPU, _LAUNCH_SHARE_ON_GPU = 0.5, 0.8
+_KERNEL_SHARE = 0.5
 _MEMORY_SHARE = 0.6
 
 
@@ -33,7 +35,7 @@ def relate(cases: list[CaseResult]) -> list[CaseResult]:
                 metrics["speedup"] = standard / case.seconds.median
             if "bytes_per_second" in metrics and case.device in bandwidth and case.workload != "memory":
                 metrics["bandwidth_ratio"] = metrics["bytes_per_second"] / bandwidth[case.device]
-            if bound := _bound(metrics, case.seconds.median):
+            if bound := _bound(metrics, case.seconds.median, case.device):
                 details["bound"] = bound
         if (case.device, case.id) in thriftiest:
             details["best_work_per_joule"] = True
@@ -57,11 +59,12 @@ def _thriftiest_modes(cases: list[CaseResult]) -> set[tuple[str, str]]:
     return {(case.device, case.id) for case in best}
 
 
-def _bound(metrics: dict[str, float], seconds: float) -> str | None:
+def _bound(metrics: dict[str, float], seconds: float, device: str) -> str | None:
     # Either the same calls on no data take about as long, or the GPU's kernels leave most of the time empty.
-    if metrics.get("launch_seconds", 0) >= _LAUNCH_SHARE * seconds:
+    launch_share = _LAUNCH_SHARE_ON_CPU if device == "cpu" else _LAUNCH_SHARE_ON_GPU
+    if metrics.get("launch_seconds", 0) >= launch_share * seconds:
         return "launch"
-    if metrics.get("kernel_seconds", seconds) <= (1 - _LAUNCH_SHARE) * seconds:
+    if metrics.get("kernel_seconds", seconds) <= _KERNEL_SHARE * seconds:
         return "launch"
     if "bandwidth_ratio" not in metrics:
         return None

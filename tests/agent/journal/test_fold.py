@@ -124,6 +124,7 @@ def test_a_sustained_case_reports_burst_settled_and_the_first_throttle():
     ("seconds", "launch_seconds", "with_copy", "bound"),
     [
         (1e-5, 9e-6, True, "launch"),
+        (0.011, 0.007, True, "memory"),
         (0.011, 9e-6, True, "memory"),
         (0.1, 9e-6, True, "compute"),
         (0.1, 9e-6, False, None),
