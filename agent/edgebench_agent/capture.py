@@ -28,9 +28,10 @@ def capture(folder: Path) -> int:
         system, readings = describe_system(sensors), sensors.read()
     folder.mkdir(parents=True, exist_ok=True)
     for path, content in files.copy().items():
-        name = path.relative_to(root)
+        # A wireless mouse's battery is named after its address.
+        name = re.sub(r"(?i)([0-9a-f]{2}:){5}[0-9a-f]{2}", _MASK, path.relative_to(root).as_posix())
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(_masked(name.as_posix(), content))
+        (folder / name).write_bytes(_masked(name, content))
     # NVML and programs' output are not files, so what they gave is kept beside the tree.
     report = {
         "format": FORMAT,
@@ -44,6 +45,9 @@ def capture(folder: Path) -> int:
 
 
 def _masked(name: str, content: bytes) -> bytes:
+    if name == "proc/version":
+        # Who built the kernel, and where.
+        return re.sub(rb"\([^()\s]+@[^()\s]+\)", f"({_MASK})".encode(), content)
     if name == "var/lib/dpkg/status":
         package = l4t_package(content.decode(errors="replace"))
         return f"Package: nvidia-l4t-core\nVersion: {package[1]}\n".encode() if package else b""

@@ -164,6 +164,21 @@ def test_sampling_starts_no_process_and_sees_a_file_that_was_replaced(board, mon
     assert [name for name, problem in sensors.problems().items() if problem] == ["memory_clock", "tegrastats"]
 
 
+def test_in_a_container_the_gpu_alone_shows_that_it_is_a_jetson(board, tmp_path):
+    board("agx_orin_r36", dict.fromkeys(identity("36.4", "")))
+    assert sample_metrics()["module_power_watts"] == [({}, 6.8)]
+    other_maker = write_tree(tmp_path / "other", devfreq("fb000000.gpu", 1, 2, 3))
+    assert "jetson" not in system_info({"EDGEBENCH_SYSROOT": str(other_maker)})
+
+
+def test_a_capture_masks_a_mouses_address_and_the_kernels_builder(board, tmp_path):
+    mouse = "sys/class/power_supply/hid-aa:bb:cc:dd:ee:ff-battery"
+    board("laptop", {f"{mouse}/type": "Battery", f"{mouse}/scope": "Device", "proc/version": "Linux 6 (me@desk) #1"})
+    call(AGENT, "capture", tmp_path / "copy")
+    assert (tmp_path / "copy/proc/version").read_text() == "Linux 6 (masked) #1\n"
+    assert [path.name for path in (tmp_path / "copy").rglob("hid-*-battery")] == ["hid-masked-battery"]
+
+
 def test_a_capture_masks_identifiers_and_overwrites_nothing(board, nvml, tmp_path):
     board("agx_orin_r36", {"etc/nv_tegra_release": None, "var/lib/dpkg/status": "Package: private-thing\n"})
     nvml.set(uuid="GPU-12345678-1234-1234-1234-123456789abc")
