@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import os
-import resource
+import re
 import shlex
 import shutil
 import signal
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Callable, Iterator, Sequence
 
 from edgebench_agent import clock
 from edgebench_agent.errors import EdgebenchError, describe_exit, quoted
+from edgebench_agent.hardware.sysroot import text_or_none
 from edgebench_agent.journal.fold import Progress
 from edgebench_agent.journal.result import RunResult
 from edgebench_agent.plan.model import Case, Plan, case_id
@@ -73,8 +75,7 @@ def _run_once(command: Sequence[str], stage: Stage) -> int:
         -os.WTERMSIG(wait_status) if os.WIFSIGNALED(wait_status) else os.WEXITSTATUS(wait_status)
     )
     metrics = {"cpu_seconds": usage.ru_utime + usage.ru_stime}
-    # A child starts out with our own peak, so a smaller one of its own cannot be seen.
-    if usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
+    if usage.ru_maxrss * _MAXRSS_BYTES > _inherited_peak_bytes():
         metrics["peak_memory_bytes"] = usage.ru_maxrss * _MAXRSS_BYTES
     journal.write({"type": "facts", "case": 0, "metrics": metrics, "details": {"timer": "clock"}, "figures": {}})
     journal.write(
@@ -94,6 +95,14 @@ def _run_once(command: Sequence[str], stage: Stage) -> int:
     else:
         journal.write_done(0, "ok", None, stop="exit")
     return status
+
+
+def _inherited_peak_bytes() -> int:
+    """On Linux a child starts out with our own peak, so a smaller one of its own cannot be seen."""
+    # Not getrusage, which would give what we inherited in turn.
+    peak = re.search(r"VmHWM:\s+(\d+)", text_or_none(Path("/proc/self/status")) or "")
+    # The kernel's counts are approximate, by up to a few pages for each CPU.
+    return int(peak[1]) * 1024 + 2**20 if peak else 0
 
 
 @contextlib.contextmanager
