@@ -56,7 +56,8 @@ def test_a_zone_that_blocks_costs_only_its_own_value(tmp_path):
     for _ in range(20):
         assert values(sensors, "temperature_celsius") == {("cpu",): 45}
     assert threading.active_count() <= threads
-    stuck.write_text("1")
+    # Opening releases the stuck reader. A write would race with its closing the pipe.
+    os.close(os.open(stuck, os.O_WRONLY))
 
 
 class Sensor:
