@@ -35,3 +35,8 @@ def describe_exit(status: int) -> str:
         return f"exited with status {status}"
     names = {member.value: member.name for member in signal.Signals}
     return f"was killed by {names.get(-status, f'signal {-status}')}"
+
+
+def last_line(output: str) -> str:
+    """What a program said last, which is usually why it ended. Empty if it said nothing."""
+    return (output.strip().splitlines() or [""])[-1]

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any, Mapping
 
 from edgebench_agent.display.text import Column, shorten
-from edgebench_agent.journal.result import CaseResult, own_view, select
+from edgebench_agent.journal.result import CaseResult, hottest_celsius, own_view, select
 from edgebench_agent.sensors import names
 from edgebench_agent.units import format_bytes, format_seconds, three_digits, with_prefix
+from edgebench_agent.workloads.definition import is_gpu
 from edgebench_agent.workloads.registry import WORKLOADS
 
 _LABEL_WIDTH = 44
@@ -44,7 +45,7 @@ def case_row(case: CaseResult) -> list[str]:
     if case.seconds is None:
         return [label, case.status, *[""] * (len(COLUMNS) - 2)]
     metrics, half_width = case.metrics, case.seconds.relative_half_width
-    on_gpu = case.device not in ("cpu", "host")
+    on_gpu, celsius = is_gpu(case.device), hottest_celsius(case.telemetry)
     return [
         label + (" (partial)" if case.status == "partial" else ""),
         format_seconds(case.seconds.median),
@@ -59,7 +60,7 @@ def case_row(case: CaseResult) -> list[str]:
         _mean(case, names.GPU_UTILIZATION if on_gpu else names.CPU_UTILIZATION, 100, "%"),
         _mean(case, names.GPU_CLOCK, 1e-6, domain="sm") if on_gpu else _mean(case, names.CPU_CLOCK, 1e-6),
         _mean(case, names.MODULE_POWER, 1) or _mean(case, names.GPU_POWER, 1),
-        _hottest(case),
+        "" if celsius is None else f"{celsius:.0f}",
     ]
 
 
@@ -134,9 +135,3 @@ def _mean(case: CaseResult, name: str, scale: float, unit: str = "", **labels: s
         return ""
     value = scale * sum(one.mean for one in series) / len(series)
     return (three_digits(value) if name.endswith("watts") else f"{value:.0f}") + unit
-
-
-def _hottest(case: CaseResult) -> str:
-    series = select(case.telemetry, names.TEMPERATURE)
-    own = [one for one in series if "gpu" in one.labels] or series
-    return f"{max(one.max for one in own):.0f}" if own else ""

@@ -16,6 +16,7 @@ from edgebench_agent.display.cases import (
 from edgebench_agent.display.text import csv_rows, markdown_table, markdown_text, paragraph, table
 from edgebench_agent.journal.case_result import torch_device
 from edgebench_agent.journal.result import CaseResult, HostResult, RunInfo, RunResult
+from edgebench_agent.workloads.definition import HOST_DEVICE
 
 _MESSAGES_PER_FINDING = 2
 _CSV_COLUMNS = (
@@ -95,7 +96,7 @@ def _device_line(host: HostResult, device: str) -> str:
     chip = (
         system.get("jetson", {}).get("module")
         or facts.get("name")
-        or (system.get("cpu") if facts or device == "host" else None)
+        or (system.get("cpu") if facts or device == HOST_DEVICE else None)
     )
     threads = facts.get("threads") and f"{facts['threads']} thread{'s' * (facts['threads'] > 1)}"
     torch = facts and f"torch {system['torch']}"

@@ -7,7 +7,7 @@ from typing import Iterator
 
 from edgebench_agent.errors import EdgebenchError
 from edgebench_agent.explain.explanation import HOW_TO_SWITCH, NOT_THE_DLA, Explanation, spoken, tera
-from edgebench_agent.hardware.peaks import FP16_ACCUMULATE, architecture_of
+from edgebench_agent.hardware.peaks import FP16_ACCUMULATE, MEASURED_PEAK_TOLERANCE, architecture_of
 from edgebench_agent.journal.case_result import torch_device
 from edgebench_agent.journal.result import CaseResult, HostResult, select
 from edgebench_agent.plan.load import parse_plan
@@ -49,7 +49,7 @@ def explain_measurement(host: HostResult, dtype: str) -> Explanation:
         explanation=list(_verdict(case, others)),
         dtype=dtype,
         flops_per_second=rate,
-        possible=rate <= peaks[dtype] * 1.03 if dtype in peaks else likely == dtype or None,
+        possible=rate <= peaks[dtype] * MEASURED_PEAK_TOLERANCE if dtype in peaks else likely == dtype or None,
         likely=likely,
         peak_ratios={name: rate / peak for name, peak in peaks.items()},
         cases=others,

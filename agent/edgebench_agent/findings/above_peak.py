@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from edgebench_agent.findings.evidence import Evidence
+from edgebench_agent.hardware.peaks import MEASURED_PEAK_TOLERANCE
 from edgebench_agent.journal.result import Finding
 from edgebench_agent.units import with_prefix
-
-# The clock is sampled, not counted.
-_TOLERANCE = 1.03
 
 
 def find(evidence: Evidence) -> Finding | None:
     metrics = evidence.case.metrics
-    if metrics.get("peak_ratio", 0) <= _TOLERANCE:
+    if metrics.get("peak_ratio", 0) <= MEASURED_PEAK_TOLERANCE:
         return None
     return Finding(
         "above-peak",

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from edgebench_agent.findings.evidence import Evidence
-from edgebench_agent.journal.result import Finding, select
-from edgebench_agent.sensors import names
+from edgebench_agent.journal.result import Finding, hottest_celsius
 
 # Laptops raise the software thermal bit together with the power cap, even when cold.
 _HOT_CELSIUS = 70
 
 
 def find(evidence: Evidence) -> Finding | None:
-    temperatures = select(evidence.case.telemetry, names.TEMPERATURE)
-    own = [one for one in temperatures if "gpu" in one.labels] or temperatures
-    hottest = max((one.max for one in own), default=None)
+    hottest = hottest_celsius(evidence.case.telemetry)
     share = evidence.throttled_share("hardware_thermal", "thermal")
     if hottest is not None and hottest >= _HOT_CELSIUS:
         share = max(share, evidence.throttled_share("software_thermal"))

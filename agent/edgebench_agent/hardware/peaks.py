@@ -10,6 +10,8 @@ from pathlib import Path
 
 # The figure for fp16 with fp16 accumulation, which datasheets quote and torch does not use by default.
 FP16_ACCUMULATE = "fp16_acc16"
+# A measured rate may pass its peak by this much, because the clock is sampled, not counted.
+MEASURED_PEAK_TOLERANCE = 1.03
 
 
 @dataclass(frozen=True)

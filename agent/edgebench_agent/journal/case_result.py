@@ -13,7 +13,7 @@ from edgebench_agent.journal.sustained import settled_rounds, sustained_facts
 from edgebench_agent.journal.timeline import Timeline, Window
 from edgebench_agent.sensors import names
 from edgebench_agent.timing.statistics import estimate, median
-from edgebench_agent.workloads.definition import HOST_DEVICE
+from edgebench_agent.workloads.definition import HOST_DEVICE, is_gpu
 
 _UNITS_OF_WORK = ("flops", "bytes", "items")
 
@@ -44,7 +44,7 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
     device = torch_device(system, planned["device"])
     gpu = _gpu_label(planned["device"], system)
     own_timeline = timeline.without_other_gpus(gpu)
-    shown_timeline = timeline if planned["device"] in ("cpu", HOST_DEVICE) else own_timeline
+    shown_timeline = own_timeline if is_gpu(planned["device"]) else timeline
     result = CaseResult(
         id=planned["id"],
         workload=planned["workload"],

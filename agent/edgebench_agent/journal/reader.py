@@ -18,10 +18,14 @@ class JournalError(EdgebenchError):
 
 
 def read_whole_lines(path: Path, offset: int) -> bytes:
-    """About a megabyte from the offset on. Half a line at the end is left for later."""
+    """About a megabyte from the offset on."""
     with path.open("rb") as file:
         file.seek(offset)
-        content = file.read(_CHUNK_BYTES) + file.readline()
+        return whole_lines(file.read(_CHUNK_BYTES) + file.readline())
+
+
+def whole_lines(content: bytes) -> bytes:
+    """Half a line at the end is left for later."""
     return content[: content.rfind(b"\n") + 1]
 
 

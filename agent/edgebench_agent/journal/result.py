@@ -6,6 +6,7 @@ import dataclasses
 from dataclasses import dataclass, field
 from typing import Any
 
+from edgebench_agent.sensors import names
 from edgebench_agent.timing.statistics import Estimate
 
 FORMAT = 1
@@ -114,3 +115,10 @@ def own_view(case: CaseResult) -> CaseResult:
     if case.device != "cpu":
         return case
     return dataclasses.replace(case, telemetry=[one for one in case.telemetry if "gpu" not in one.labels])
+
+
+def hottest_celsius(telemetry: list[Summary]) -> float | None:
+    """Of the GPU's own sensors where it has any, and otherwise of every zone."""
+    temperatures = select(telemetry, names.TEMPERATURE)
+    own = [one for one in temperatures if "gpu" in one.labels] or temperatures
+    return max((one.max for one in own), default=None)

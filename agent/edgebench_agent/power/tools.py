@@ -7,7 +7,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from edgebench_agent.errors import EdgebenchError
+from edgebench_agent.errors import EdgebenchError, last_line
 from edgebench_agent.hardware.nvpmodel import current_mode, forget_current_mode, power_modes
 from edgebench_agent.hardware.programs import find_program
 
@@ -80,4 +80,4 @@ def _sudoers_advice() -> str:
 
 
 def _last_line(output: str) -> str:
-    return (output.strip().splitlines() or ["it said nothing"])[-1][:200]
+    return last_line(output)[:200] or "it said nothing"

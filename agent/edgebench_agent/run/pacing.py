@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from edgebench_agent.journal.energy import MIN_POWER_WINDOW_SECONDS
 from edgebench_agent.plan.model import Case
-from edgebench_agent.workloads.definition import HOST_DEVICE
+from edgebench_agent.workloads.definition import HOST_DEVICE, is_gpu
 
 ROUNDS_IN_BUDGET = 10
 _WARMUP_SHARE = 0.25
@@ -30,7 +30,7 @@ def round_seconds(case: Case) -> float:
     if case.sustain_seconds:
         return min(case.sustain_seconds / _ROUNDS_IN_SUSTAIN, _LONGEST_SUSTAINED_ROUND_SECONDS)
     share = _allowed_seconds(case) / ROUNDS_IN_BUDGET
-    return max(share, _SHORTEST_GPU_ROUND_SECONDS) if _is_on_gpu(case) else share
+    return max(share, _SHORTEST_GPU_ROUND_SECONDS) if is_gpu(case.device) else share
 
 
 def lead_in_seconds(case: Case, is_throttled: bool = False, iteration_seconds: float = 0.0) -> float:
@@ -41,14 +41,10 @@ def lead_in_seconds(case: Case, is_throttled: bool = False, iteration_seconds: f
         # A program may use the GPU. But a slow one dwarfs the lag, and very short rounds give no energy anyway.
         if iteration_seconds >= _SLOW_PROGRAM_SECONDS or round_seconds(case) < MIN_POWER_WINDOW_SECONDS:
             return 0.0
-    elif not _is_on_gpu(case):
+    elif not is_gpu(case.device):
         return round_seconds(case) * _CPU_LEAD_IN_SHARE
     return _THROTTLED_LEAD_IN_SECONDS if is_throttled else _GPU_LEAD_IN_SECONDS
 
 
 def _allowed_seconds(case: Case) -> float:
     return min(case.budget_seconds, case.timeout_seconds)
-
-
-def _is_on_gpu(case: Case) -> bool:
-    return case.device not in ("cpu", HOST_DEVICE)

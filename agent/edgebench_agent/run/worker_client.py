@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from edgebench_agent import clock
-from edgebench_agent.errors import describe_exit
+from edgebench_agent.errors import describe_exit, last_line
 from edgebench_agent.run.cancellation import POLL_SECONDS, Cancellation
 from edgebench_agent.run.launch import agent_command
 
@@ -124,5 +124,7 @@ class WorkerClient:
             return RequestFailed(f"{reason}, as when the system runs out of memory. If so, try a smaller size.")
         with self._log.open("rb") as log:
             log.seek(max(self._log_start, self._log.stat().st_size - _LOG_TAIL_BYTES))
-            last_lines = log.read().decode(errors="replace").strip().splitlines()[-1:]
-        return RequestFailed(f"{reason}{''.join(f' after printing {line!r}' for line in last_lines)}. See {self._log}.")
+            said = last_line(log.read().decode(errors="replace"))
+        if said:
+            reason += f" after printing {said!r}"
+        return RequestFailed(f"{reason}. See {self._log}.")

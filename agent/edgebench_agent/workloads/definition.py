@@ -13,6 +13,10 @@ Params = Mapping[str, Any]
 HOST_DEVICE = "host"
 
 
+def is_gpu(device: str) -> bool:
+    return device not in ("cpu", HOST_DEVICE)
+
+
 @dataclass(frozen=True)
 class Workload:
     """Its implementation is the function `build(params, context)` in the module `task` of its folder."""

@@ -14,7 +14,7 @@ from edgebench.bundle.build import Bundle
 from edgebench.fleet import loader
 from edgebench.transport.base import Process
 from edgebench_agent import home
-from edgebench_agent.errors import EdgebenchError
+from edgebench_agent.errors import EdgebenchError, last_line
 
 SILENCE_SECONDS = 30.0
 _POLL_SECONDS = 0.1
@@ -128,7 +128,4 @@ class Link:
         # No status, or that of a signal: the agent did not choose to end.
         if status is None or not 0 <= status < 128:
             return ConnectionError("the connection was closed")
-        last_lines = errors.strip().splitlines()[-1:]
-        return AgentFailed(
-            last_lines[0] if last_lines else f"{self._python} ended with status {status}, and said nothing."
-        )
+        return AgentFailed(last_line(errors) or f"{self._python} ended with status {status}, and said nothing.")

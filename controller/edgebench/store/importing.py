@@ -8,14 +8,14 @@ from pathlib import Path
 from edgebench.store.store import Store
 from edgebench_agent.errors import InputError
 from edgebench_agent.journal.fold import Fold
-from edgebench_agent.journal.reader import JournalError
+from edgebench_agent.journal.reader import JournalError, whole_lines
 from edgebench_agent.journal.result import RunInfo
+from edgebench_agent.run.folder import RunFolder
 
 
 def import_journal(store: Store, path: Path) -> tuple[RunInfo, bool]:
     """The run, and whether the store gained anything. A run's folder stands for its journal."""
-    content = (path / "journal.jsonl" if path.is_dir() else path).read_bytes()
-    lines = content[: content.rfind(b"\n") + 1]
+    lines = whole_lines((RunFolder(path).journal if path.is_dir() else path).read_bytes())
     fold = Fold()
     try:
         first = json.loads(lines.partition(b"\n")[0])

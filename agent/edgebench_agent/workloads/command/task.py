@@ -7,7 +7,7 @@ import select
 import subprocess
 from typing import Mapping
 
-from edgebench_agent.errors import describe_exit, quoted
+from edgebench_agent.errors import describe_exit, last_line, quoted
 from edgebench_agent.workloads.definition import Params
 from edgebench_agent.workloads.task import Context, Facts, Failure, Task
 
@@ -42,8 +42,8 @@ def _run_once(command: str, environment: Mapping[str, str] | None, folder: os.Pa
     ) as process:
         output = _drain(process)
     if process.returncode:
-        last_lines = output.decode(errors="replace").strip().splitlines()[-1:]
-        said = f": {last_lines[0][:300]}" if last_lines else " and printed nothing."
+        line = last_line(output.decode(errors="replace"))
+        said = f": {line[:300]}" if line else " and printed nothing."
         raise Failure(f"the command {describe_exit(process.returncode)}{said}")
     return output
 
