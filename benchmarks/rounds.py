@@ -13,6 +13,7 @@ from edgebench_agent.journal.records import Record
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.plan.load import parse_plan
 from edgebench_agent.run.cancellation import Cancellation
+from edgebench_agent.run.folder import RunFolder
 from edgebench_agent.run.measurement import Measurement, Rig
 from edgebench_agent.run.pacing import ROUNDS_IN_BUDGET
 from edgebench_agent.run.sampler import Sampler
@@ -40,7 +41,7 @@ def rig_and_rounds(round_seconds: float, **entry: object) -> Iterator[tuple[Rig,
         file = stack.enter_context((folder / "journal").open("ab"))
         journal = JournalWriter(file.fileno(), lambda record: latest.update({record["type"]: record}))
         sampler = Sampler(stack.enter_context(contextlib.closing(SensorSet())), journal, plan.sample_interval_seconds)
-        rig = Rig(WorkerClient(folder / "log", Cancellation(folder / "cancel")), sampler, journal, folder)
+        rig = Rig(WorkerClient(RunFolder(folder), Cancellation(folder / "cancel")), sampler, journal)
         stack.callback(rig.worker.stop)
         measurement = Measurement(0, plan.cases[0], worker_kind(plan.cases[0], os.environ), rig)
 

@@ -15,6 +15,9 @@ import rattler
 SERVICES = Path(__file__).resolve().parent.parent / ".services"
 ENVIRONMENTS = {
     "servers": ["openssh", "prometheus"],
+    "shells": ["fish", "zsh"],
+    # Too old, as on JetPack 4.
+    "bare36": ["python=3.6"],
     # A device with nothing on it.
     "bare38": ["python=3.8"],
     # The oldest Python and torch that the agent supports, as on JetPack 5.

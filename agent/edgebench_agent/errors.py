@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import difflib
+import errno
 from typing import Iterable
+
+from edgebench_agent.home import data_home
 
 
 class EdgebenchError(Exception):
@@ -16,11 +18,17 @@ class InputError(EdgebenchError):
     exit_status = 2
 
 
-def suggest(word: str, choices: Iterable[str]) -> str:
+def suggest(word: str, choices: Iterable[str], most: int = 100) -> str:
     """The way out of a misspelling: the nearest choice, or else all of them."""
+    import difflib
+
     names = list(choices)
     nearest = difflib.get_close_matches(word.lower()[:100], names, n=1)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(names)}."
+    return (
+        f"Did you mean '{nearest[0]}'?"
+        if nearest
+        else f"Choose from: {', '.join(names[:most])}{' and more' * (len(names) > most)}."
+    )
 
 
 def quoted(text: str) -> str:
@@ -35,6 +43,14 @@ def describe_exit(status: int) -> str:
         return f"exited with status {status}"
     names = {member.value: member.name for member in signal.Signals}
     return f"was killed by {names.get(-status, f'signal {-status}')}"
+
+
+def describe_os_error(error: OSError) -> str:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"the disk that holds {error.filename or data_home()} is full. Free some space, or set EDGEBENCH_HOME."
+    if error.filename:
+        return f"{error.filename}: {error.strerror}. Check that path; EDGEBENCH_HOME moves edgebench's own data."
+    return str(error)
 
 
 def last_line(output: str) -> str:

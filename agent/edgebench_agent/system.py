@@ -8,7 +8,7 @@ import platform
 import re
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, Mapping
 
 from edgebench_agent import __version__
 from edgebench_agent.hardware import nvml
@@ -75,9 +75,13 @@ def describe_software() -> dict[str, Any]:
 
 
 def short_description(hardware: dict[str, Any]) -> str:
+    return " · ".join(filter(None, [hardware["hostname"], chip_name(hardware)]))
+
+
+def chip_name(hardware: Mapping[str, Any]) -> str:
     module = hardware.get("jetson", {}).get("module")
-    chips = [module] if module else [gpu.get("name") for gpu in hardware["gpus"]] or [hardware.get("cpu")]
-    return " · ".join(filter(None, [hardware["hostname"], *chips]))
+    chips = [module] if module else [gpu.get("name") for gpu in hardware.get("gpus", [])] or [hardware.get("cpu")]
+    return " · ".join(filter(None, chips))
 
 
 def _jetson(jetson: Jetson, root: Path, nvml_gpus: list[dict[str, Any]]) -> dict[str, Any]:
@@ -170,6 +174,11 @@ def _torch() -> dict[str, Any]:
         source = Path(spec.origin).with_name("version.py").read_text(errors="replace")
     except OSError:
         return {}
+    return torch_build(source)
+
+
+def torch_build(source: str) -> dict[str, str | None]:
+    """From the text of torch/version.py."""
     return {
         "torch": _first_match(r"^__version__\b[^=\n]*= *['\"]([^'\"]+)", source),
         "cuda": _first_match(r"^cuda\b[^=\n]*= *['\"]([^'\"]+)", source),

@@ -26,7 +26,7 @@ def call(program, *arguments, status=0, env=None, **options):
         text=True,
         timeout=400,
         env={**os.environ, **(env or {})},
-        **options,
+        **(options if "input" in options else {"stdin": subprocess.DEVNULL, **options}),
     )
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
@@ -64,7 +64,7 @@ def journal_records(home):
 def background(program, *arguments, env=None, **options):
     process = subprocess.Popen(
         [*map(str, program), *map(str, arguments)],
-        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options},
+        **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options},
         text=True,
         env={**os.environ, **(env or {})},
     )

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import io
 import sys
+from pathlib import Path
 from typing import Any, Callable, TypeVar
 
 import click
 
-from edgebench_agent.errors import EdgebenchError
+from edgebench_agent.errors import EdgebenchError, describe_os_error
 from edgebench_agent.units import parse_sample_interval
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 RESULT_FORMATS = ("table", "json", "csv", "markdown")
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 class Program(click.Group):
@@ -31,14 +33,8 @@ class Program(click.Group):
         except (EdgebenchError, OSError) as error:
             from edgebench_agent.display.text import printable
 
-            click.echo(printable(_sentence(error)), err=True)
+            click.echo(printable(describe_os_error(error) if isinstance(error, OSError) else str(error)), err=True)
             ctx.exit(getattr(error, "exit_status", 1))
-
-
-def _sentence(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}. Check that path; EDGEBENCH_HOME moves edgebench's own data."
-    return str(error)
 
 
 def format_option(*formats: str) -> Callable[[Command], Command]:
@@ -55,6 +51,20 @@ def run_options(command: Command) -> Command:
     ):
         command = add(command)
     return command
+
+
+def secret_options(from_environment: bool) -> Callable[[Command], Command]:
+    def add(command: Command) -> Command:
+        for name, meaning in (
+            ("tls-key", "The certificate's key."),
+            ("tls-cert", "Serve HTTPS with this certificate."),
+            ("token-file", "Require the bearer token in this file."),
+        ):
+            variable = f"EDGEBENCH_{name.upper().replace('-', '_')}" if from_environment else None
+            command = click.option(f"--{name}", type=EXISTING_FILE, envvar=variable, help=meaning)(command)
+        return command
+
+    return add
 
 
 def converted(convert: Callable[[str], Any]) -> Callable[[click.Context, click.Parameter, str | None], Any]:

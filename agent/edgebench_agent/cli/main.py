@@ -7,6 +7,7 @@ from edgebench_agent.cli.capture import capture
 from edgebench_agent.cli.common import CONTEXT_SETTINGS, Program
 from edgebench_agent.cli.explain import explain
 from edgebench_agent.cli.info import info
+from edgebench_agent.cli.install import install, uninstall
 from edgebench_agent.cli.profile import profile
 from edgebench_agent.cli.run import run
 from edgebench_agent.cli.sample import sample
@@ -16,7 +17,7 @@ from edgebench_agent.cli.tegrastats import tegrastats
 
 @click.group(
     cls=Program,
-    commands=[run, info, sample, profile, serve, explain, tegrastats, capture],
+    commands=[run, info, sample, profile, serve, explain, tegrastats, capture, install, uninstall],
     context_settings=CONTEXT_SETTINGS,
 )
 @click.version_option(__version__, prog_name="edgebench-agent")

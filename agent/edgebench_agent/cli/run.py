@@ -15,7 +15,15 @@ if TYPE_CHECKING:
 
 @click.command()
 @run_options
-def run(plan_name: str, dry_run: bool, label: str | None, form: str) -> None:
+@click.option(
+    "--group", "groups", multiple=True, metavar="NAME", help="Also run the entries that are limited to this group."
+)
+@click.option(
+    "--worker", envvar="EDGEBENCH_WORKER", metavar="COMMAND", help="A command that starts Python in a container."
+)
+def run(
+    plan_name: str, dry_run: bool, label: str | None, form: str, groups: tuple[str, ...], worker: str | None
+) -> None:
     """Run a plan on this device.
 
     PLAN is a YAML file, or one of quick (the default), matmul, pinn, ops, sustain and full.
@@ -26,17 +34,21 @@ def run(plan_name: str, dry_run: bool, label: str | None, form: str) -> None:
     from edgebench_agent.display.results import render_result
     from edgebench_agent.plan.load import load_plan
 
-    plan = load_plan(plan_name)
+    whole = load_plan(plan_name)
+    plan = whole.for_groups(groups)
+    if len(plan.cases) < len(whole.cases):
+        click.echo("The entries for other groups are left out. --group takes them in.", err=True)
     if dry_run:
         click.echo(render_plan(plan, form))
         return
-    result = run_with_progress(plan, label)
+    result = run_with_progress(plan, label, worker)
     click.echo(render_result(result, form))
     sys.exit(result.exit_status)
 
 
-def run_with_progress(plan: Plan, label: str | None = None) -> RunResult:
+def run_with_progress(plan: Plan, label: str | None = None, worker: str | None = None) -> RunResult:
     import platform
+    from dataclasses import replace
 
     from edgebench_agent.display.progress import ProgressLines, ProgressRow
     from edgebench_agent.journal.fold import Progress
@@ -51,4 +63,4 @@ def run_with_progress(plan: Plan, label: str | None = None) -> RunResult:
             display.update(platform.node(), progress)
 
     with contextlib.closing(display):
-        return run_here(new_job(plan, label), show)
+        return run_here(replace(new_job(plan, label), worker=worker), show)

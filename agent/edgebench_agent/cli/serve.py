@@ -6,7 +6,14 @@ import click
 
 
 @click.command()
-@click.option("--listen", default="127.0.0.1:19400", show_default=True, metavar="ADDRESS:PORT", help="Where to listen.")
+@click.option(
+    "--listen",
+    envvar="EDGEBENCH_LISTEN",
+    default="127.0.0.1:19400",
+    show_default=True,
+    metavar="ADDRESS:PORT",
+    help="Where to listen.",
+)
 def serve(listen: str) -> None:
     """Serve telemetry, run progress and results to Prometheus.
 

@@ -6,6 +6,7 @@ from typing import Any, Mapping
 
 from edgebench_agent.display.text import Column, shorten
 from edgebench_agent.journal.result import CaseResult, hottest_celsius, own_view, select
+from edgebench_agent.plan.model import case_id
 from edgebench_agent.sensors import names
 from edgebench_agent.units import format_bytes, format_seconds, three_digits, with_prefix
 from edgebench_agent.workloads.definition import is_gpu
@@ -31,7 +32,8 @@ COLUMNS = (
 
 
 def case_label(workload: str, params: Mapping[str, Any]) -> str:
-    label = WORKLOADS[workload].label(params)
+    # A later release's result may hold a workload that this one lacks.
+    label = WORKLOADS[workload].label(params) if workload in WORKLOADS else case_id(workload, params)
     if "sustain" in params:
         label += f" for {params['sustain']:g} s"
     label += f" in {params['power_mode']}" if "power_mode" in params else ""
@@ -78,6 +80,8 @@ def case_remarks(case: CaseResult) -> list[str]:
         remarks.append(f"{case.status}: {case.reason}")
     if case.params.get("size") == "best" and "shape" in case.details:
         remarks.append(f"fastest at {'x'.join(map(str, case.details['shape']))}")
+    if discarded := case.details.get("discarded_rounds"):
+        remarks.append(f"{discarded} round{'s' * (discarded > 1)} discarded, because the device slept")
     if "steps" in metrics:
         remarks.append(f"{metrics['solution_error']:.2%} error after {metrics['steps']:.0f} steps")
     if "compile_seconds" in metrics:

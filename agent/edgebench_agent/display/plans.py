@@ -10,7 +10,7 @@ from edgebench_agent.plan.model import Plan
 from edgebench_agent.run.schedule import expected_run_seconds, expected_seconds
 from edgebench_agent.units import format_seconds
 
-_COLUMNS = (Column("case"), Column("device"), Column("expected", is_number=True))
+_COLUMNS = (Column("case"), Column("device"), Column("groups"), Column("expected", is_number=True))
 
 
 def render_plan(plan: Plan, form: str) -> str:
@@ -21,7 +21,9 @@ def render_plan(plan: Plan, form: str) -> str:
     if form == "csv":
         figures = [(case.id, case.device, expected_seconds(case)) for case in plan.cases]
         return csv_rows([("case", "device", "expected_seconds"), *figures])
-    rows = [(case.id, case.device, format_seconds(expected_seconds(case))) for case in plan.cases]
+    rows = [
+        (case.id, case.device, " ".join(case.groups), format_seconds(expected_seconds(case))) for case in plan.cases
+    ]
     count = f"{len(rows):,} case{'s' * (len(rows) > 1)}"
     per_device = " A case on 'all' or 'gpus' runs once for each such device."
     footer = f"{count}, about {format_seconds(total)} on each host."

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 import threading
+from typing import Iterator
 
 from edgebench_agent.display.text import page_width, printable, shorten
 from edgebench_agent.journal.fold import Progress
@@ -21,6 +23,7 @@ class ProgressLines:
 
     def __init__(self) -> None:
         self._last: dict[str, str] = {}
+        self._held: list[str] | None = None
         self._lock = threading.Lock()
 
     def update(self, host: str, progress: Progress) -> None:
@@ -28,7 +31,22 @@ class ProgressLines:
         with self._lock:
             if self._last.get(host) != line:
                 self._last[host] = line
-                print(line, file=sys.stderr, flush=True)
+                if self._held is None:
+                    print(line, file=sys.stderr, flush=True)
+                else:
+                    self._held.append(line)
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Lines that are due meanwhile come afterwards."""
+        with self._lock:
+            self._held = []
+        try:
+            yield
+        finally:
+            with self._lock:
+                held, self._held = self._held, None
+                sys.stderr.writelines(f"{line}\n" for line in held)
 
     def close(self) -> None:
         pass

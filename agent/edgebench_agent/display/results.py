@@ -81,7 +81,11 @@ def format_date(iso_utc: str) -> str:
 def _host_problem(host: HostResult) -> str | None:
     if host.status != "ok":
         return ": ".join(filter(None, [host.status, host.error]))
-    return None if host.cases else "no case of this plan applies: 'device: gpus' needs a GPU that torch can use."
+    return (
+        None
+        if host.cases
+        else "no case of this plan applies: its entries are for other groups, or for a GPU that torch can use."
+    )
 
 
 def _by_device(host: HostResult) -> dict[str, list[CaseResult]]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 import threading
 from dataclasses import dataclass
 from wsgiref.simple_server import WSGIServer
 
 from prometheus_client import start_http_server
 
-from edgebench_agent.errors import EdgebenchError, InputError, quoted
+from edgebench_agent.errors import EdgebenchError
+from edgebench_agent.exporter.address import parse_listen
 from edgebench_agent.exporter.families import registry_of
 from edgebench_agent.exporter.results import device_reading
 from edgebench_agent.exporter.runs import RunWatcher
@@ -66,11 +66,3 @@ def start_exporter(listen: str) -> Exporter:
         return Exporter(*start_http_server(port, host, registry_of(metrics.read)), metrics)
     except (OSError, UnicodeError) as error:
         raise EdgebenchError(f"cannot listen on {listen}: {error}. Choose another address with --listen.") from None
-
-
-def parse_listen(listen: str) -> tuple[str, int]:
-    """A port alone stays on loopback."""
-    match = re.fullmatch(r"(?:(?:\[([^\]]+)\]|([^:]*)):)?(\d{1,5})", listen, re.ASCII)
-    if not match or int(match[3]) > 65535:
-        raise InputError(f"--listen {quoted(listen)} is not an address. Write it like 127.0.0.1:19400 or [::1]:19400.")
-    return match[1] or match[2] or "127.0.0.1", int(match[3])

@@ -63,7 +63,7 @@ class Fold:
         elif record["type"] == "waiting":
             self._stage = WAITING
         elif record["type"] == "system":
-            self.system.update(record["system"])
+            self.system = {name: fact for name, fact in {**self.system, **record["system"]}.items() if fact is not None}
             self._stage = "starting"
         elif record["type"] == "idle":
             self._idle = [(record["start"], record["end"])]
@@ -76,6 +76,9 @@ class Fold:
             self.cases[record["case"]].add_facts(record)
         elif record["type"] == "round":
             self.cases[record["case"]].rounds.append(record)
+        elif record["type"] == "discarded":
+            details = self.cases[record["case"]].details
+            details["discarded_rounds"] = details.get("discarded_rounds", 0) + 1
         elif record["type"] == "done":
             self.cases[record["case"]].done = record
             self._current = None

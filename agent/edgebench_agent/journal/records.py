@@ -30,7 +30,7 @@ class WaitingRecord(TypedDict):
 
 
 class SystemRecord(TypedDict):
-    """Adds to what earlier ones said."""
+    """Adds to what earlier ones said. A null takes a fact back."""
 
     type: Literal["system"]
     system: dict[str, Any]
@@ -93,6 +93,14 @@ class RoundRecord(TypedDict):
     progress: float
 
 
+class DiscardedRecord(TypedDict):
+    """A round was thrown away and taken again."""
+
+    type: Literal["discarded"]
+    case: int
+    reason: str
+
+
 class DoneRecord(TypedDict):
     type: Literal["done"]
     case: int
@@ -136,6 +144,7 @@ Record = Union[
     FactsRecord,
     WarmupRecord,
     RoundRecord,
+    DiscardedRecord,
     DoneRecord,
     SeriesRecord,
     SampleRecord,

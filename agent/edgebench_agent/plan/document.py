@@ -52,8 +52,6 @@ Node = Union[Scalar, Sequence, Mapping]
 
 
 def parse_document(content: bytes, file: str) -> Node:
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{file}: the file is over 1 MiB. Write lists of values as axes, or split it.")
     text = _decode(content, file)
     try:
         return _Builder(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)), file).document()

@@ -16,7 +16,7 @@ from edgebench_agent.plan.model import Case, Plan, case_id
 from edgebench_agent.plan.values import as_mapping, axes, refuse_unknown_keys, single
 from edgebench_agent.units import parse_duration, parse_sample_interval
 from edgebench_agent.workloads.definition import HOST_DEVICE, Workload
-from edgebench_agent.workloads.parameters import Parameter, choice, flag, text
+from edgebench_agent.workloads.parameters import Parameter, Shape, choice, flag, text
 from edgebench_agent.workloads.registry import WORKLOADS
 
 MAX_CASES = 10_000
@@ -44,6 +44,7 @@ SETTINGS = {
     "sustain": Parameter(parse_duration),
     "power_mode": Parameter(parse_power_mode),
     "pin_clocks": Parameter(flag),
+    "groups": Parameter(text, shape=Shape.LIST),
 }
 
 
@@ -64,11 +65,11 @@ def expand_plan(document: Node, default_name: str, folder: Path) -> Plan:
     if "sample_interval" in top.values:
         interval = single(top.values["sample_interval"], "sample_interval", parse_sample_interval)
 
-    cases: dict[tuple[str, str], tuple[Case, Place]] = {}
+    cases: dict[tuple[str, ...], tuple[Case, Place]] = {}
     attachments = Attachments(folder)
     for entry in _entries(top):
         for case in _cases(entry):
-            first, place = cases.setdefault((case.id, case.device), (case, entry.place))
+            first, place = cases.setdefault((case.id, case.device, *case.groups), (case, entry.place))
             if first != case:
                 raise entry.place.error(
                     f"{case.id} is also planned on line {place.line}, with other settings. Keep one of them."
@@ -132,6 +133,7 @@ def _cases(entry: _Entry) -> Iterator[Case]:
         if params.get("pin_clocks") is False:
             del params["pin_clocks"]
         device, budget, timeout = params.pop("device"), params.pop("budget"), params.pop("timeout")
+        groups = sorted(params.pop("groups", []))
         yield Case(
             id=case_id(workload.name, {name: value for name, value in params.items() if name not in unnamed}),
             workload=workload.name,
@@ -139,4 +141,5 @@ def _cases(entry: _Entry) -> Iterator[Case]:
             device=device if workload.uses_torch else HOST_DEVICE,
             budget_seconds=budget,
             timeout_seconds=timeout,
+            groups=groups,
         )

@@ -32,4 +32,6 @@ def load_plan(name_or_path: str) -> Plan:
 
 
 def parse_plan(content: bytes, path: Path) -> Plan:
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path}: the file is over 1 MiB. Write lists of values as axes, or split it.")
     return expand_plan(parse_document(content, str(path)), path.stem, path.parent)

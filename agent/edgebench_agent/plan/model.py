@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import dataclass, field
-from typing import Any, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Collection, Mapping
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class Case:
     device: str
     budget_seconds: float
     timeout_seconds: float
+    # The inventory groups whose hosts run it. With none, all do.
+    groups: list[str] = field(default_factory=list)
 
     @property
     def sustain_seconds(self) -> float | None:
@@ -48,6 +50,11 @@ class Plan:
     sample_interval_seconds: float
     cases: list[Case]
     attachments: dict[str, Attachment] = field(default_factory=dict)
+
+    def for_groups(self, groups: Collection[str]) -> Plan:
+        """What a host in these groups runs."""
+        cases = [case for case in self.cases if not case.groups or any(name in groups for name in case.groups)]
+        return replace(self, cases=cases)
 
 
 def case_id(workload: str, params: Mapping[str, Any]) -> str:

@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-import os
-from typing import Any, Mapping
+from typing import Mapping
 
-from edgebench_agent import clock
 from edgebench_agent.hardware.sysroot import sysroot
 from edgebench_agent.journal.records import PlannedCase
-from edgebench_agent.plan.model import Case, Plan, PowerSetting
+from edgebench_agent.plan.model import Case, PowerSetting
 from edgebench_agent.power.setting import apply_setting
 from edgebench_agent.power.tools import PowerError, PowerRefused
 from edgebench_agent.power.undo import UndoLog
-from edgebench_agent.run.devices import link_telemetry, place_cases
+from edgebench_agent.run.devices import place_cases
 from edgebench_agent.run.measurement import Measurement, Rig
-from edgebench_agent.run.schedule import Batch, schedule, worker_kind
+from edgebench_agent.run.meeting import meet_torch
+from edgebench_agent.run.schedule import Batch, schedule
 from edgebench_agent.run.stage import Stage
-from edgebench_agent.run.worker_client import START_SECONDS, RequestFailed, RequestTimedOut, WorkerClient
+from edgebench_agent.run.worker_client import WorkerClient
 from edgebench_agent.workloads.registry import WORKLOADS
 
 
 def benchmark(stage: Stage) -> None:
-    rig = Rig(WorkerClient(stage.folder.log, stage.cancellation), stage.sampler, stage.journal, stage.folder.files)
+    rig = Rig(WorkerClient(stage.folder, stage.cancellation, stage.job.worker), stage.sampler, stage.journal)
     try:
-        cases = _announce_cases(stage.plan, stage.system, rig)
-        for batch in schedule(cases, os.environ):
+        cases = _announce_cases(stage, rig)
+        for batch in schedule(cases, stage.system["environment"]):
             stage.cancellation.check()
             undo = UndoLog(sysroot())
             try:
@@ -64,33 +63,15 @@ def _measure(batch: Batch, cases: Mapping[int, Case], rig: Rig) -> None:
             measurement.profile()
 
 
-def _announce_cases(plan: Plan, system: dict[str, Any], rig: Rig) -> dict[int, Case]:
+def _announce_cases(stage: Stage, rig: Rig) -> dict[int, Case]:
     """Journals every case with the device that it gets here, and returns those that can be tried."""
-    torch_problem = _ask_torch(plan, system, rig)
-    placed = place_cases(plan.cases, system, torch_problem)
+    torch_problem = meet_torch(stage, rig.worker)
+    placed = place_cases(stage.job.plan.cases, stage.system, torch_problem)
     rig.journal.write({"type": "cases", "cases": [planned_case(one.case) for one in placed]})
     for index, one in enumerate(placed):
         if one.refusal:
             rig.journal.write_done(index, *one.refusal)
     return {index: one.case for index, one in enumerate(placed) if not one.refusal}
-
-
-def _ask_torch(plan: Plan, system: dict[str, Any], rig: Rig) -> str | None:
-    """Adds what only torch knows to the system. Returns the problem, if there is one."""
-    first = next((case for case in plan.cases if WORKLOADS[case.workload].uses_torch), None)
-    if first is None:
-        return None
-    try:
-        rig.worker.ensure(worker_kind(first, os.environ))
-        found = rig.worker.request("describe_torch", clock.now() + START_SECONDS)
-    except RequestFailed as error:
-        return str(error)
-    except RequestTimedOut:
-        return f"torch did not list its devices within {START_SECONDS:.0f} s. Check the GPU's driver."
-    found["devices"] = link_telemetry(found["devices"], system["gpus"])
-    system.update(found)
-    rig.journal.write({"type": "system", "system": found})
-    return None
 
 
 def planned_case(case: Case) -> PlannedCase:

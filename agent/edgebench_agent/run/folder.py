@@ -7,15 +7,19 @@ import fcntl
 import json
 import os
 import shutil
-import tempfile
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edgebench_agent import clock
+from edgebench_agent.hardware.programs import output_of
+from edgebench_agent.hardware.sysroot import sysroot, text_or_none
 from edgebench_agent.home import data_folder, data_home
 from edgebench_agent.journal.records import FORMAT, RunRecord
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.run.job import Job
+
+_RESERVE_BYTES = 8192
 
 
 @dataclass(frozen=True)
@@ -43,29 +47,52 @@ class RunFolder:
     def cancel_request(self) -> Path:
         return self.path / "cancel"
 
+    @property
+    def collected(self) -> Path:
+        """There once a controller has stored the whole journal."""
+        return self.path / "collected"
 
-def run_folder(run_id: str) -> RunFolder:
-    return RunFolder(data_home() / "runs" / run_id)
+    @property
+    def boot(self) -> Path:
+        return self.path / "boot"
+
+    @property
+    def reserve(self) -> Path:
+        """Room for the journal's last record, should the disk fill up."""
+        return self.path / "reserve"
+
+
+def boot_id() -> str:
+    if sys.platform == "darwin":
+        return output_of("sysctl", "-n", "kern.bootsessionuuid")
+    return text_or_none(sysroot() / "proc/sys/kernel/random/boot_id") or ""
+
+
+def run_folder(name: str) -> RunFolder:
+    return RunFolder(data_home() / "runs" / name)
 
 
 def run_folders() -> list[RunFolder]:
     return [RunFolder(path) for path in (data_home() / "runs").glob("[!.]*")]
 
 
-def create_run(job: Job) -> int | None:
+def create_run(job: Job, cancelled: bool = False) -> int | None:
     """The new journal's descriptor, locked. None if this run was started before."""
-    draft = RunFolder(Path(tempfile.mkdtemp(prefix=".new-", dir=data_folder("runs"))))
+    draft = RunFolder(data_folder("runs") / f".new-{os.urandom(8).hex()}")
+    draft.path.mkdir(mode=0o700)
     descriptor = os.open(draft.journal, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         JournalWriter(descriptor).write(_first_record(job))
         _write_inputs(draft, job)
+        if cancelled:
+            draft.cancel_request.touch()
         # The folder appears whole and already locked, and only one of two starters can put it there.
-        draft.path.rename(run_folder(job.info.run).path)
+        draft.path.rename(run_folder(job.folder_name).path)
     except OSError:
         os.close(descriptor)
         shutil.rmtree(draft.path)
-        if run_folder(job.info.run).journal.exists():
+        if run_folder(job.folder_name).journal.exists():
             return None
         raise
     return descriptor
@@ -87,6 +114,8 @@ def _first_record(job: Job) -> RunRecord:
 
 def _write_inputs(folder: RunFolder, job: Job) -> None:
     folder.job.write_text(json.dumps(replace(job, plan=replace(job.plan, attachments={})).as_json()))
+    folder.boot.write_text(boot_id())
+    folder.reserve.write_bytes(os.urandom(_RESERVE_BYTES))
     folder.files.mkdir()
     for name, attachment in job.plan.attachments.items():
         path = folder.files / name

@@ -25,5 +25,5 @@ def run_here(job: Job, on_progress: Callable[[Progress], None], work: Callable[[
 
     descriptor = create_run(job)
     assert descriptor is not None, "a new job has a new id"
-    supervise(run_folder(job.info.run), descriptor, listen, work)
+    supervise(run_folder(job.folder_name), descriptor, listen, work)
     return RunResult(job.info, [fold.result(platform.node())])

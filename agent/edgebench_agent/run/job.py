@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+import zlib
 from dataclasses import asdict, dataclass
 from datetime import datetime, timezone
 from typing import Any
@@ -16,6 +17,16 @@ from edgebench_agent.plan.model import Attachment, Case, Plan
 class Job:
     info: RunInfo
     plan: Plan
+    # A command that starts Python in a container.
+    worker: str | None = None
+    # Whether to look for the best torch on the device, in place of using this Python's.
+    find_python: bool = False
+    # What the controller calls this host.
+    host: str | None = None
+
+    @property
+    def folder_name(self) -> str:
+        return folder_name(self.info.run, self.host)
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -25,7 +36,13 @@ class Job:
         plan = data["plan"]
         cases = [Case(**case) for case in plan["cases"]]
         attachments = {name: Attachment(**file) for name, file in plan["attachments"].items()}
-        return cls(RunInfo(**data["info"]), Plan(plan["name"], plan["sample_interval_seconds"], cases, attachments))
+        whole = Plan(plan["name"], plan["sample_interval_seconds"], cases, attachments)
+        return cls(**{**data, "info": RunInfo(**data["info"]), "plan": whole})
+
+
+def folder_name(run_id: str, host: str | None) -> str:
+    """Two names for one device each get a run of their own there."""
+    return run_id if host is None else f"{run_id}.{zlib.crc32(host.encode()):08x}"
 
 
 def new_job(plan: Plan, label: str | None = None) -> Job:

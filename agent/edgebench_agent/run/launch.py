@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+import fcntl
+import os
 import sys
 from pathlib import Path
 
 import edgebench_agent
+from edgebench_agent.errors import EdgebenchError
 
 BUNDLED_DEPENDENCIES = "edgebench_dependencies"
+# A shell reports a signal as this plus its number.
+SIGNALLED_STATUS = 128
 
 # The package is loaded by location. Putting its parent on sys.path could shadow the standard library, and
 # the working directory, which -c puts there, could shadow anything.
@@ -23,9 +29,29 @@ importlib.import_module(module).main(*sys.argv[2:])
 """
 
 
-def agent_command(module: str, *arguments: str, with_dependencies: bool = False) -> list[str]:
+def agent_command(
+    module: str, *arguments: str, with_dependencies: bool = False, python: str = sys.executable
+) -> list[str]:
     """Calls the module's main(). The worker goes without our dependencies, so users' code sees its own."""
     package = Path(edgebench_agent.__file__).absolute()
     bundled = package.parent.parent / BUNDLED_DEPENDENCIES
     first_paths = [str(bundled)] if with_dependencies and bundled.is_dir() else []
-    return [sys.executable, "-c", _BOOTSTRAP, "\n".join([str(package), module, *first_paths]), *arguments]
+    return [python, "-c", _BOOTSTRAP, "\n".join([str(package), module, *first_paths]), *arguments]
+
+
+def container_command(written: str) -> list[str]:
+    """A host's `worker:` command, which the user wrote for a shell, ready for Python's arguments."""
+    return ["/bin/sh", "-c", f'{written.strip()} "$@"', "worker"]
+
+
+def hold_own_code() -> None:
+    """Keeps this copy of the agent from being pruned for as long as this process lives."""
+    with contextlib.suppress(OSError):
+        fcntl.flock(os.open(Path(edgebench_agent.__file__).parent.parent, os.O_RDONLY), fcntl.LOCK_SH)
+
+
+def own_archive() -> Path:
+    """The .pyz that this agent came from."""
+    if edgebench_agent.archive:
+        return Path(edgebench_agent.archive)
+    raise EdgebenchError("only the agent as one file can install itself. Make that with 'edgebench bundle -o FILE'.")

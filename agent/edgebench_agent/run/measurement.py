@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from edgebench_agent import clock
@@ -17,6 +16,9 @@ from edgebench_agent.timing import stop_rule
 from edgebench_agent.timing.warmup import MIN_BLOCK_SECONDS
 from edgebench_agent.units import format_seconds
 
+# Above what a delay between reading the two clocks could give.
+_SUSPEND_SECONDS = 0.25
+
 
 @dataclass(frozen=True)
 class Rig:
@@ -25,7 +27,6 @@ class Rig:
     worker: WorkerClient
     sampler: Sampler
     journal: JournalWriter
-    files: Path
 
 
 @dataclass
@@ -75,9 +76,9 @@ class Measurement:
         lead_in = lead_in_seconds(case, self.rig.sampler.is_throttled, self._rounds[-1][-1] if self._rounds else 0)
         began = clock.now()
         deadline = began + case.timeout_seconds + (sustain or 0) - self._spent_seconds
-        if not self._rounds:
+        if not self._block_iterations:
             self._set_up(deadline)
-        round_began = clock.now()
+        round_began, slept = clock.now(), clock.suspended_seconds()
         worker.request(
             "resume", deadline, case=self._order(), block_iterations=self._block_iterations, lead_in_seconds=lead_in
         )
@@ -85,6 +86,9 @@ class Measurement:
             timed = worker.request("measure", deadline, block_iterations=self._block_iterations, seconds=seconds)
         # A reference between sustained rounds would be a rest.
         reference = None if sustain else worker.request("reference", deadline)["seconds"]
+        if clock.suspended_seconds() - slept > _SUSPEND_SECONDS:
+            self.rig.journal.write({"type": "discarded", "case": self.index, "reason": "suspend"})
+            return None
 
         self._block_iterations = timed["block_iterations"]
         self._rounds.append(timed["samples"])
@@ -95,8 +99,8 @@ class Measurement:
             {
                 "type": "round",
                 "case": self.index,
-                "start": timed["start"],
-                "end": timed["end"],
+                "start": timed["start"] + worker.clock_offset,
+                "end": timed["end"] + worker.clock_offset,
                 "samples": timed["samples"],
                 "iterations": timed["iterations"],
                 "reference": reference,
@@ -127,7 +131,6 @@ class Measurement:
             "params": self.case.params,
             "device": self.case.device,
             "timeout_seconds": self.case.timeout_seconds,
-            "files": str(self.rig.files),
             "memo": self._memo,
         }
 

@@ -23,11 +23,10 @@ from edgebench_agent.plan.model import Case, Plan, case_id
 from edgebench_agent.run.benchmarking import planned_case
 from edgebench_agent.run.foreground import run_here
 from edgebench_agent.run.job import new_job
+from edgebench_agent.run.launch import SIGNALLED_STATUS
 from edgebench_agent.run.stage import Stage
 from edgebench_agent.workloads.definition import HOST_DEVICE
 
-# As in a shell.
-_SIGNALLED_STATUS = 128
 _MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
@@ -57,7 +56,7 @@ def profile_command(
 
     result = run_here(new_job(Plan("profile", interval_seconds, [case]), label), on_progress, work)
     status = statuses[0] if statuses else 1
-    return Profile(result, status if status >= 0 else _SIGNALLED_STATUS - status)
+    return Profile(result, status if status >= 0 else SIGNALLED_STATUS - status)
 
 
 def _run_once(command: Sequence[str], stage: Stage) -> int:
@@ -65,7 +64,7 @@ def _run_once(command: Sequence[str], stage: Stage) -> int:
     journal.write({"type": "turn", "case": 0})
     # The program may itself be edgebench, which would wait for ever for the lock that we hold.
     environment = {**os.environ, "EDGEBENCH_LOCK_DIR": str(stage.folder.path)}
-    with stage.sampler.window(stage.plan.sample_interval_seconds):
+    with stage.sampler.window(stage.job.plan.sample_interval_seconds):
         start = clock.now()
         process = subprocess.Popen(command, env=environment)
         with _signals_passed_to(process):

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from edgebench_agent.journal.writer import JournalWriter
-from edgebench_agent.plan.model import Plan
 from edgebench_agent.run.cancellation import Cancellation
 from edgebench_agent.run.folder import RunFolder
+from edgebench_agent.run.job import Job
 from edgebench_agent.run.sampler import Sampler
 
 
@@ -14,7 +14,7 @@ from edgebench_agent.run.sampler import Sampler
 class Stage:
     """A device that is held and being sampled, ready for a run's work."""
 
-    plan: Plan
+    job: Job
     folder: RunFolder
     journal: JournalWriter
     sampler: Sampler

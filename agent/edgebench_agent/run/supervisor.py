@@ -6,21 +6,21 @@ import contextlib
 import json
 import os
 import shutil
-import traceback
 from pathlib import Path
 from typing import Callable
 
 from edgebench_agent import clock
-from edgebench_agent.errors import EdgebenchError
+from edgebench_agent.errors import EdgebenchError, describe_os_error
 from edgebench_agent.hardware.sysroot import sysroot
 from edgebench_agent.journal.records import Record
 from edgebench_agent.journal.writer import JournalWriter
-from edgebench_agent.plan.model import Plan
 from edgebench_agent.power.undo import UndoLog
+from edgebench_agent.run.awake import kept_awake
 from edgebench_agent.run.benchmarking import benchmark
 from edgebench_agent.run.cancellation import Cancellation, Cancelled
 from edgebench_agent.run.folder import RunFolder
 from edgebench_agent.run.job import Job
+from edgebench_agent.run.launch import hold_own_code
 from edgebench_agent.run.lock import device_lock
 from edgebench_agent.run.sampler import Sampler
 from edgebench_agent.run.stage import Stage
@@ -32,6 +32,7 @@ _IDLE_SAMPLES = 2
 
 def main(folder: str, journal_descriptor: str) -> None:
     """The entry of a detached supervisor."""
+    hold_own_code()
     supervise(RunFolder(Path(folder)), int(journal_descriptor))
 
 
@@ -46,21 +47,26 @@ def supervise(
     status, error = "ok", None
     with cancellation.on_signals():
         try:
-            plan = Job.from_json(json.loads(folder.job.read_bytes())).plan
-            with device_lock(_waiter(journal, cancellation)):
+            job = Job.from_json(json.loads(folder.job.read_bytes()))
+            with kept_awake(), device_lock(_waiter(journal, cancellation)):
                 # Whatever a run that was killed has left changed.
                 UndoLog(sysroot()).put_back()
-                _run(work, plan, folder, journal, cancellation)
+                _run(work, job, folder, journal, cancellation)
         except Cancelled:
             status = "cancelled"
-        except (EdgebenchError, OSError) as failure:
+        except EdgebenchError as failure:
             status, error = "failed", str(failure)
+        except OSError as failure:
+            status, error = "failed", describe_os_error(failure)
         except Exception as failure:
+            import traceback
+
             with folder.log.open("a") as log:
                 traceback.print_exc(file=log)
             status, error = "failed", f"the supervisor failed with {failure!r}. Please report it, with {folder.log}."
         shutil.rmtree(folder.files, ignore_errors=True)
         try:
+            folder.reserve.unlink(missing_ok=True)
             journal.write({"type": "end", "status": status, "error": error, "t": clock.now()})
         finally:
             os.close(journal_descriptor)
@@ -80,16 +86,16 @@ def _waiter(journal: JournalWriter, cancellation: Cancellation) -> Callable[[], 
 
 
 def _run(
-    work: Callable[[Stage], None], plan: Plan, folder: RunFolder, journal: JournalWriter, cancellation: Cancellation
+    work: Callable[[Stage], None], job: Job, folder: RunFolder, journal: JournalWriter, cancellation: Cancellation
 ) -> None:
     with contextlib.ExitStack() as stack:
         sensors = stack.enter_context(contextlib.closing(SensorSet()))
         system = describe_system(sensors)
         journal.write({"type": "system", "system": system})
-        sampler = Sampler(sensors, journal, plan.sample_interval_seconds)
+        sampler = Sampler(sensors, journal, job.plan.sample_interval_seconds)
         _watch_idle(sampler, journal, cancellation)
         stack.enter_context(sampler.running())
-        work(Stage(plan, folder, journal, sampler, cancellation, system))
+        work(Stage(job, folder, journal, sampler, cancellation, system))
 
 
 def _watch_idle(sampler: Sampler, journal: JournalWriter, cancellation: Cancellation) -> None:

@@ -6,8 +6,8 @@ import contextlib
 import json
 import os
 import signal
+import sys
 import threading
-import traceback
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, BinaryIO
@@ -16,14 +16,14 @@ from edgebench_agent.worker.session import Session
 from edgebench_agent.workloads.task import Failure, Skip, describe_error
 
 
-def main() -> None:
+def main(files: str) -> None:
     requests_pipe, replies = _take_pipes()
     # When memory runs out, the kernel should pick this process and spare the supervisor.
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
     requests: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_receive, args=(requests_pipe, requests), daemon=True).start()
-    session = Session()
+    session = Session(Path(files))
     while True:
         replies.write(b"\x1e" + _answer(session, json.loads(requests.get())).encode() + b"\n")
         replies.flush()
@@ -52,7 +52,7 @@ def _answer(session: Session, request: dict[str, Any]) -> str:
     except Failure as failure:
         reply = {"status": "failed", "reason": str(failure), "reusable": request["action"] != "start"}
     except BaseException as error:
-        traceback.print_exc()
+        sys.excepthook(*sys.exc_info())
         # A CUDA error spoils the process, and after any other surprise its state is not known either.
         reply = {"status": "failed", "reason": describe_error(error, session.files), "reusable": False}
     session.forget()

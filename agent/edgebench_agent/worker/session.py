@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import importlib
+import os
 import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from edgebench_agent import clock
+from edgebench_agent.run.environment import notable_variables
 from edgebench_agent.timing.blocks import time_blocks
 from edgebench_agent.timing.statistics import median
 from edgebench_agent.timing.warmup import TimeBlock, warm_up
@@ -33,8 +35,8 @@ class _Built:
 
 
 class Session:
-    def __init__(self) -> None:
-        self.files: Path | None = None
+    def __init__(self, files: Path) -> None:
+        self.files = files
         self._backend: Backend = HostBackend()
         self._built: _Built | None = None
 
@@ -48,6 +50,15 @@ class Session:
                     "Install it there, or name a Python that has it."
                 ) from None
         return {}
+
+    def now(self) -> dict[str, Any]:
+        return {"t": clock.now()}
+
+    def describe_python(self) -> dict[str, Any]:
+        import platform
+
+        variables = notable_variables(os.environ)
+        return {"python": platform.python_version(), "python_path": sys.executable, "environment": variables}
 
     def describe_torch(self) -> dict[str, Any]:
         from edgebench_agent.worker.torch_devices import describe_torch
@@ -128,7 +139,6 @@ class Session:
             self._backend = open_backend(case["device"], inherits, workload.runs_users_code)
 
     def _build(self, case: dict[str, Any]) -> Task:
-        self.files = Path(case["files"])
         module = importlib.import_module(f"edgebench_agent.workloads.{case['workload']}.task")
         task: Task = module.build(
             case["params"], Context(case["device"], case["timeout_seconds"], self.files, case["memo"])

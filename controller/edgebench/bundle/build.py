@@ -13,7 +13,7 @@ import edgebench_agent
 from edgebench_agent.errors import EdgebenchError
 
 _SHEBANG = b"#!/usr/bin/env python3\n"
-_PACKED_SUFFIXES = (".py", ".json", ".yaml", ".cu", ".typed")
+_PACKED_SUFFIXES = (".py", ".json", ".yaml", ".cu", ".typed", ".service", ".conf")
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,13 @@ def use_unpacked(archive: str) -> None:
         del sys.modules[name]
     others = [path for path in sys.path if os.path.abspath(path) != archive]
     sys.path[:] = [folder, os.path.join(folder, "edgebench_dependencies"), *others]
+    os.utime(folder)
+
+    import edgebench_agent
+    from edgebench_agent.run.launch import hold_own_code
+
+    edgebench_agent.archive = archive
+    hold_own_code()
 
 
 if __name__ == "__main__":

@@ -2,7 +2,10 @@ from __future__ import annotations
 
 import click
 
+from edgebench.cli.attach import attach, cancel
 from edgebench.cli.bundle import bundle
+from edgebench.cli.deploy import deploy, undeploy
+from edgebench.cli.hosts import hosts
 from edgebench.cli.import_ import import_
 from edgebench.cli.run import run
 from edgebench.cli.runs import runs
@@ -12,7 +15,11 @@ from edgebench_agent.cli.common import CONTEXT_SETTINGS, Program
 from edgebench_agent.cli.explain import explain
 
 
-@click.group(cls=Program, commands=[run, runs, show, import_, explain, bundle], context_settings=CONTEXT_SETTINGS)
+@click.group(
+    cls=Program,
+    commands=[run, attach, cancel, hosts, runs, show, import_, explain, deploy, undeploy, bundle],
+    context_settings=CONTEXT_SETTINGS,
+)
 @click.version_option(__version__, prog_name="edgebench")
 def main() -> None:
     """Benchmark this machine, or any that you can ssh to."""

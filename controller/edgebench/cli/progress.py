@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from edgebench_agent.display.progress import ProgressLines, describe_progress
 from edgebench_agent.display.text import printable
@@ -39,9 +41,18 @@ class LiveRows:
         state, case = printable(describe_progress(progress)), printable(progress.current_case or "")
         self._rows.update(self._tasks[host], completed=progress.ratio, state=state, case=case)
 
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        self._rows.stop()
+        try:
+            yield
+        finally:
+            self._rows.start()
+
     def close(self) -> None:
         self._rows.stop()
 
 
 def progress_display(hosts: Sequence[str]) -> LiveRows | ProgressLines:
-    return LiveRows(hosts) if sys.stderr.isatty() else ProgressLines()
+    fits = len(hosts) < shutil.get_terminal_size().lines
+    return LiveRows(hosts) if sys.stderr.isatty() and fits else ProgressLines()

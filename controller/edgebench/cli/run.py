@@ -1,48 +1,34 @@
 from __future__ import annotations
 
-import contextlib
 import sys
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from edgebench.cli.following import follow_run, print_outcome
+from edgebench.cli.hosts_options import Choice, Reach, choice_options, reach_options, reconnect_option
 from edgebench_agent.cli.common import run_options
+from edgebench_agent.errors import InputError, quoted, suggest
+
+if TYPE_CHECKING:
+    from edgebench_agent.plan.model import Plan
 
 
 @click.command()
 @run_options
-@click.option(
-    "-H",
-    "--host",
-    "addresses",
-    multiple=True,
-    metavar="[USER@]HOST[:PORT]",
-    help="A host or ssh alias. Repeatable.",
-)
-@click.option(
-    "-F",
-    "--ssh-config",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="An ssh configuration to use in place of yours.",
-)
-@click.option("--python", metavar="PATH", help="The Python on the hosts that has torch.  [default: python3]")
-@click.option(
-    "--parallel",
-    type=click.IntRange(min=1),
-    default=8,
-    show_default=True,
-    metavar="N",
-    help="Logins at once.",
-)
+@click.option("--detach", is_flag=True, help="Start the run, print its id, and leave it running.")
+@choice_options
+@reach_options
+@reconnect_option
 def run(
     plan_name: str,
     dry_run: bool,
     label: str | None,
     form: str,
-    addresses: tuple[str, ...],
-    ssh_config: Path | None,
-    python: str | None,
-    parallel: int,
+    detach: bool,
+    choice: Choice,
+    reach: Reach,
+    reconnect: float,
 ) -> None:
     """Run a plan on hosts, or on this machine if none is named.
 
@@ -50,23 +36,28 @@ def run(
 
     Example: edgebench run plan.yaml -H nvidia@orin-1 -H my-laptop
     """
-    from edgebench.cli.progress import progress_display
-    from edgebench.fleet.dispatch import run_on_hosts
-    from edgebench.inventory.hosts import hosts_from_options
     from edgebench.store.store import open_store
     from edgebench_agent.display.plans import render_plan
-    from edgebench_agent.display.results import render_result
     from edgebench_agent.plan.load import load_plan
     from edgebench_agent.run.job import new_job
 
-    plan, hosts = load_plan(plan_name), hosts_from_options(addresses, python)
+    plan, hosts = load_plan(plan_name), choice.hosts()
+    _check_groups(plan, plan_name, choice)
     if dry_run:
         click.echo(render_plan(plan, form))
         return
     job = new_job(plan, label)
     with open_store() as store:
-        with contextlib.closing(progress_display([host.name for host in hosts])) as display:
-            run_on_hosts(job, hosts, store, display.update, ssh_config, parallel)
-        result = store.result(job.info)
-    click.echo(render_result(result, form))
-    sys.exit(result.exit_status)
+        store.add_run(job, hosts, reach.ssh_config)
+        result = follow_run(store, job.info, reach, reconnect, "detach" if detach else "start")
+    sys.exit(print_outcome(result, form))
+
+
+def _check_groups(plan: Plan, plan_name: str, choice: Choice) -> None:
+    known = sorted({group for host in choice.all_hosts for group in host.groups})
+    unknown = sorted({group for case in plan.cases for group in case.groups}.difference(known))
+    if unknown and choice.inventory:
+        advice = suggest(unknown[0], known) if known else "Give its hosts groups."
+        raise InputError(f"{plan_name}: {choice.inventory} has no group {quoted(unknown[0])}. {advice}")
+    if unknown:
+        click.echo("The entries for groups are left out, because only an inventory (-i) has groups.", err=True)

@@ -2,11 +2,12 @@ from __future__ import annotations
 
 import click
 
+from edgebench.cli.attach import run_argument
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
 
 
 @click.command()
-@click.argument("reference", metavar="[RUN]", default="latest")
+@run_argument
 @format_option(*RESULT_FORMATS)
 def show(reference: str, form: str) -> None:
     """Print a stored run.

@@ -1,66 +1,36 @@
-"""Runs a job on all hosts at once. One that fails does not stop the others."""
+"""Follows a run on all its hosts at once. One that fails does not stop the others."""
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, wait
-from pathlib import Path
+from collections.abc import Sequence
 
-from edgebench.bundle.build import build_bundle
 from edgebench.fleet.host_run import Dispatch, HostRun
-from edgebench.fleet.link import loader_source
+from edgebench.fleet.threads import start_for_each
 from edgebench.inventory.hosts import Host
-from edgebench.store.store import Store
-from edgebench.transport.base import Transport
-from edgebench.transport.local import LocalTransport
-from edgebench_agent.journal.fold import Progress
-from edgebench_agent.run.job import Job
+from edgebench.transport.questions import Questions
 
 
-def run_on_hosts(
-    job: Job,
-    hosts: Sequence[Host],
-    store: Store,
-    on_progress: Callable[[str, Progress], None],
-    ssh_config: Path | None,
-    parallel_logins: int,
-) -> None:
-    """Ctrl-C cancels the run everywhere and collects what is done. A second one leaves at once."""
-    bundle = build_bundle()
-    store.add_run(job.info, hosts)
-    dispatch = Dispatch(job.info.run, job.as_json(), bundle, loader_source(bundle), store, on_progress)
-    logins = threading.Semaphore(parallel_logins)
-    futures = [_in_background(HostRun(host, _transport(host, ssh_config, logins), dispatch).run) for host in hosts]
-    try:
-        wait(futures)
-    except KeyboardInterrupt:
-        dispatch.cancelled.set()
-        wait(futures)
+def follow_hosts(dispatch: Dispatch, hosts: Sequence[Host], is_attaching: bool) -> None:
+    """Ctrl-C cancels the run or detaches from it. Another one, while that is under way, leaves at once."""
+    questions = dispatch.courier.connector.questions
+    futures = start_for_each(hosts, lambda host: HostRun(host, dispatch, is_attaching).run())
+    while not all(future.done() for future in futures):
+        try:
+            questions.answer_until(futures)
+        except KeyboardInterrupt:
+            if dispatch.cancelled.is_set() or dispatch.detached.is_set():
+                raise
+            _decide(dispatch, questions)
     for future in futures:
         future.result()
 
 
-def _transport(host: Host, ssh_config: Path | None, logins: threading.Semaphore) -> Transport:
-    if host.address is None:
-        return LocalTransport()
-    # paramiko takes a fifth of a second to import, which a local run need not pay.
-    from edgebench.transport.ssh import SshTransport
-
-    return SshTransport(host.address, ssh_config, logins)
-
-
-def _in_background(work: Callable[[], None]) -> Future[None]:
-    """Not an executor, whose threads would keep the process alive after a second Ctrl-C."""
-    future: Future[None] = Future()
-
-    def run() -> None:
-        try:
-            work()
-        except BaseException as error:
-            future.set_exception(error)
-        else:
-            future.set_result(None)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
+def _decide(dispatch: Dispatch, questions: Questions) -> None:
+    answer = "c"
+    if questions.has_terminal:
+        answer = questions.ask_now("[c]ancel the run, [d]etach and leave it running, or [g]o on? ").lower()[:1]
+    if answer == "c":
+        questions.close()
+        dispatch.cancelled.set()
+    elif answer == "d":
+        dispatch.detached.set()

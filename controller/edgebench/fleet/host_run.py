@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import contextlib
-import random
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-from edgebench.bundle.build import Bundle
-from edgebench.fleet.link import AgentFailed, Link, start_command
+from edgebench.fleet.link import AgentFailed, Courier, Link, as_message
+from edgebench.fleet.retries import Backoff
 from edgebench.inventory.hosts import Host
+from edgebench.store.intake import CheckedJournal
 from edgebench.store.store import Store
-from edgebench.transport.base import Refused, Transport, Unreachable
-from edgebench_agent.journal.fold import Fold, Progress
+from edgebench.transport.base import Unreachable
+from edgebench_agent.journal.fold import Progress
 from edgebench_agent.journal.reader import JournalError
+from edgebench_agent.run.job import Job, folder_name
 
-# About a minute in all, before a run that is under way is given up as lost.
-RETRY_SECONDS = (0.5, 1, 2, 4, 8, 15, 30)
+RECONNECT_SECONDS = 300.0
+_RECEIPT_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -27,89 +27,134 @@ class Dispatch:
     """What all hosts of a run share."""
 
     run_id: str
-    job: dict[str, Any]
-    bundle: Bundle
-    loader_source: bytes
+    job: Job | None
+    courier: Courier
     store: Store
     on_progress: Callable[[str, Progress], None]
+    reconnect_seconds: float = RECONNECT_SECONDS
     cancelled: threading.Event = field(default_factory=threading.Event)
+    detached: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(frozen=True)
+class _Ending:
+    status: str
+    error: str | None = None
+    # Whether the host may have more for a later `attach`.
+    is_open: bool = False
+
+
+class _Detached(Exception):
+    pass
 
 
 class HostRun:
-    def __init__(self, host: Host, transport: Transport, dispatch: Dispatch) -> None:
+    def __init__(self, host: Host, dispatch: Dispatch, is_attaching: bool) -> None:
         self._host = host
-        self._transport = transport
         self._dispatch = dispatch
-        self._fold = Fold(keep_telemetry=False)
-        self._offset = 0
-        self._may_have_started = False
-        self._breaks = 0
+        self._journal = CheckedJournal(dispatch.run_id)
+        self._is_attaching = self._may_have_started = is_attaching
+        self._has_answered = False
+        self._backoff = Backoff()
 
     def run(self) -> None:
-        try:
-            status, error = self._follow_to_the_end()
-        except (AgentFailed, JournalError) as failure:
-            status, error = "failed", str(failure)
-        self._dispatch.store.finish_host(self._dispatch.run_id, self._host.name, status, error, self._fold.progress())
-        self._report(status)
-
-    def _follow_to_the_end(self) -> tuple[str, str | None]:
+        self._journal.add(self._dispatch.store.journal(self._dispatch.run_id, self._host.name))
         self._report("connecting")
-        while True:
-            try:
-                return self._follow()
-            except (Unreachable, OSError) as error:
-                if not self._may_have_started:
-                    return "unreachable", str(error)
-                if isinstance(error, Refused) or self._breaks == len(RETRY_SECONDS):
-                    return (
-                        "lost",
-                        (
-                            f"the connection broke and did not come back ({error}). The run goes on there: "
-                            "copy its journal.jsonl here later, and use 'edgebench import'."
-                        ),
-                    )
-                self._report("reconnecting")
-                time.sleep(RETRY_SECONDS[self._breaks] * random.uniform(0.75, 1.25))
-                self._breaks += 1
+        while not self._try_once():
+            self._report("reconnecting" if self._has_answered else "connecting again")
+            time.sleep(self._backoff.pause_seconds())
 
-    def _follow(self) -> tuple[str, str | None]:
-        dispatch, python = self._dispatch, self._host.python or self._transport.default_python
-        with contextlib.closing(self._transport.start(start_command(python, dispatch.loader_source))) as process:
-            link = Link(process, python)
-            if not link.has_agent(dispatch.loader_source):
-                self._report("sending the agent")
-                link.send(dispatch.bundle.content)
-            if dispatch.cancelled.is_set() and not self._may_have_started:
-                return "cancelled", None
+    def _try_once(self) -> bool:
+        """False if it is worth another try."""
+        try:
+            self._follow()
+        except _Detached:
+            self._report("detached")
+        except (AgentFailed, JournalError) as failure:
+            # What keeps the agent from starting now says nothing of a run that it started before.
+            is_open = isinstance(failure, AgentFailed) and (self._has_answered or self._is_attaching)
+            self._end(self._lost(failure) if is_open else _Ending("failed", str(failure)))
+        except (Unreachable, OSError) as error:
+            patience = self._dispatch.reconnect_seconds if self._has_answered else None
+            if self._dispatch.cancelled.is_set() or self._dispatch.detached.is_set():
+                patience = None
+            if self._backoff.is_worth_retrying(error, patience):
+                return False
+            self._end(self._lost(error) if self._may_have_started else _Ending("unreachable", str(error)))
+        return True
+
+    def _lost(self, cause: Exception) -> _Ending:
+        way_out = f"The run may go on there: 'edgebench attach {self._dispatch.run_id}' collects it."
+        return _Ending("lost", f"{str(cause).rstrip('.')}. {way_out}", is_open=True)
+
+    def _follow(self) -> None:
+        dispatch = self._dispatch
+        with dispatch.courier.link(self._host, lambda: self._report("sending the agent")) as link:
+            is_cancelled = dispatch.cancelled.is_set()
             self._may_have_started = True
-            request = {
-                "run": dispatch.run_id,
-                "offset": self._offset,
-                "job": None if self._offset else dispatch.job,
-            }
-            frames = link.frames(request, dispatch.cancelled.is_set)
-            while not self._fold.end:
-                kind, content = next(frames)
-                self._breaks = 0
+            link.request(
+                "follow",
+                name=folder_name(dispatch.run_id, self._host.name),
+                offset=self._journal.length,
+                job=self._job(),
+                cancel=is_cancelled,
+            )
+            kind, content = link.frame()
+            # Only now is the agent done with the request, and listening for more.
+            link.while_waiting, link.silence_seconds = lambda: self._obey(link), link.process.silence_seconds
+            self._has_answered = True
+            while kind != "closed":
                 if kind == "journal":
                     self._take(content)
-                elif kind == "failed":
-                    raise AgentFailed(content.decode(errors="replace"))
-                elif kind == "closed":
-                    log = content.decode(errors="replace")
-                    return (
-                        "lost",
-                        f"the run's supervisor died, or the host restarted. See {log} there, and run again.",
-                    )
-            return self._fold.end["status"], self._fold.end["error"]
+                self._obey(link)
+                kind, content = link.frame()
+                self._backoff = Backoff()
+            end = self._journal.fold.end
+            self._end(_Ending(end["status"], end["error"]) if end else _Ending("lost", as_message(content)))
+            self._give_receipt(link)
+
+    def _job(self) -> dict[str, object] | None:
+        job, host = self._dispatch.job, self._host
+        if job is None or self._journal.length:
+            return None
+        own = replace(
+            job,
+            plan=job.plan.for_groups(host.groups),
+            worker=host.worker,
+            find_python=host.may_choose_python,
+            host=host.name,
+        )
+        return own.as_json()
+
+    def _obey(self, link: Link) -> None:
+        if self._dispatch.cancelled.is_set():
+            link.send(b"cancel\n")
+        elif self._dispatch.detached.is_set():
+            raise _Detached
+
+    def _give_receipt(self, link: Link) -> None:
+        """Lets the host prune this run, now that the store has it on disk."""
+        link.while_waiting, link.silence_seconds = lambda: None, _RECEIPT_SECONDS
+        with contextlib.suppress(AgentFailed, OSError):
+            link.send(b"collected\n")
+            link.frame()
 
     def _take(self, lines: bytes) -> None:
-        # Folded first, so that the store never holds what cannot be read.
-        self._fold.add_lines(lines)
-        self._dispatch.store.append_journal(self._dispatch.run_id, self._host.name, self._offset, lines)
-        self._offset += len(lines)
-        self._dispatch.on_progress(self._host.name, self._fold.progress())
+        offset = self._journal.length
+        try:
+            self._journal.add(lines)
+        finally:
+            # Only what has been checked, which is all that came before any damage.
+            checked = lines[: self._journal.length - offset]
+            self._dispatch.store.append_journal(self._dispatch.run_id, self._host.name, offset, checked)
+        self._dispatch.on_progress(self._host.name, self._journal.fold.progress())
+
+    def _end(self, ending: _Ending) -> None:
+        progress = self._journal.fold.progress()
+        self._dispatch.store.finish_host(
+            self._dispatch.run_id, self._host.name, ending.status, ending.error, progress, ending.is_open
+        )
+        self._report(ending.status)
 
     def _report(self, stage: str) -> None:
-        self._dispatch.on_progress(self._host.name, replace(self._fold.progress(), stage=stage))
+        self._dispatch.on_progress(self._host.name, replace(self._journal.fold.progress(), stage=stage))

@@ -1,107 +1,113 @@
-"""One connection to the agent on a host."""
+"""One connection to the agent on a host. Nothing that the host sends is trusted to be short or well formed."""
 
 from __future__ import annotations
 
-import inspect
+import contextlib
 import json
 import re
-import shlex
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
 
-from edgebench.bundle.build import Bundle
-from edgebench.fleet import loader
-from edgebench.transport.base import Process
-from edgebench_agent import home
+import msgspec
+
+from edgebench.bundle.build import Bundle, build_bundle
+from edgebench.fleet.bootstrap import COMMAND, MARKER, NO_PYTHON_STATUS, first_input, loader_source
+from edgebench.inventory.hosts import Host
+from edgebench.transport.base import SILENCE_SECONDS, Process
+from edgebench.transport.connector import Connector
 from edgebench_agent.errors import EdgebenchError, last_line
 
-SILENCE_SECONDS = 30.0
-_POLL_SECONDS = 0.1
-# Shell start-up files may print anything before it.
-_MARKER = "edgebench-loader"
-_MAX_FRAME_BYTES = 64 * 2**20
-_MAX_LINE_BYTES = 2**20
-_NOT_FOUND_STATUSES = (126, 127)
+Answer = TypeVar("Answer")
+
+MAX_FRAME_BYTES = 16 * 2**20
+_MAX_NOISE_BYTES = 2**20
+_MAX_MESSAGE_CHARACTERS = 1000
+_POLL_SECONDS = 0.25
+_WINDOWS = "is not recognized as|Python for Windows|CommandNotFoundException"
 
 
 class AgentFailed(EdgebenchError):
     """The host answered, but the agent could not do its work."""
 
 
-def loader_source(bundle: Bundle) -> bytes:
-    call = (
-        f"try:\n    load(data_folder('agents'), {bundle.sha256!r}, {len(bundle.content)}, {_MARKER!r})\n"
-        "except OSError as error:\n"
-        "    sys.exit(f'cannot store the agent: {error}. Free some space, or set EDGEBENCH_HOME on the host.')"
-    )
-    return "\n".join([inspect.getsource(home), inspect.getsource(loader), call]).encode()
+@dataclass
+class Courier:
+    """Takes the agent to hosts."""
 
+    connector: Connector
+    bundle: Bundle = field(default_factory=build_bundle)
 
-def start_command(python: str, source: bytes) -> str:
-    """Short, and free of anything that shells quote differently. Any Python can run it, if only to refuse."""
-    program = (
-        "import sys; sys.path[:] = filter(None, sys.path); "
-        'sys.version_info < (3, 8) and sys.exit("%s is Python %d.%d, and the agent needs 3.8 or later. '
-        'Name a newer one with --python." % ((sys.executable,) + sys.version_info[:2])); '
-        f"exec(sys.stdin.buffer.read({len(source)}))"
-    )
-    interpreter = f'"$HOME"/{shlex.quote(python[2:])}' if python.startswith("~/") else shlex.quote(python)
-    return f"exec {interpreter} -c {shlex.quote(program)}"
+    @cached_property
+    def _source(self) -> bytes:
+        return loader_source(self.bundle)
+
+    @contextlib.contextmanager
+    def link(self, host: Host, on_upload: Callable[[], None] = lambda: None) -> Iterator[Link]:
+        with contextlib.closing(self.connector.start(host, COMMAND)) as process:
+            link = Link(process, host)
+            link.send(first_input(host, self._source))
+            if not link.has_agent():
+                on_upload()
+                link.send(self.bundle.content)
+            yield link
 
 
 class Link:
     """Raises OSError when the connection breaks or falls silent."""
 
-    def __init__(self, process: Process, python: str) -> None:
-        self._process = process
-        self._python = python
+    def __init__(self, process: Process, host: Host) -> None:
+        self.process = process
+        # Called often while we wait.
+        self.while_waiting: Callable[[], None] = lambda: None
+        # Until its first frame, a slow host is still starting Python and unpacking the agent.
+        self.silence_seconds = max(process.silence_seconds, 2 * SILENCE_SECONDS)
+        self._host = host
         self._buffer = bytearray()
-        self._while_waiting: Callable[[], None] = lambda: None
 
-    def has_agent(self, source: bytes) -> bool:
-        self.send(source)
-        while True:
-            if match := re.fullmatch(f"{_MARKER} (present|missing)".encode(), self._line()):
+    def has_agent(self) -> bool:
+        noise = 0
+        while noise < _MAX_NOISE_BYTES:
+            line = self._line()
+            if match := re.fullmatch(f"{MARKER} (present|missing)".encode(), line):
                 return match[1] == b"present"
+            noise += len(line) + 1
+        raise AgentFailed("the host sends output without end. Check its shell's start-up files.")
+
+    def request(self, action: str, **arguments: Any) -> None:
+        self.send(json.dumps({"action": action, "arguments": arguments}).encode() + b"\n")
+
+    def ask(self, action: str, kind: type[Answer], patience_seconds: float, **arguments: Any) -> Answer:
+        self.request(action, **arguments)
+        self.silence_seconds = patience_seconds
+        return decoded(self.frame()[1], kind)
 
     def send(self, data: bytes) -> None:
         try:
-            self._process.write(data)
+            self.process.write(data)
         except TimeoutError:
             raise
         except OSError:
             raise self._ended() from None
 
-    def frames(self, request: dict[str, Any], should_cancel: Callable[[], bool]) -> Iterator[tuple[str, bytes]]:
-        self.send(json.dumps(request).encode() + b"\n")
-
-        def cancel_if_asked() -> None:
-            if should_cancel():
-                self._while_waiting = lambda: None
-                self.send(b"cancel\n")
-
-        yield self._frame()
-        # Only now is the agent done with the request, and listening for more.
-        self._while_waiting = cancel_if_asked
-        while True:
-            yield self._frame()
-
-    def _frame(self) -> tuple[str, bytes]:
+    def frame(self) -> tuple[str, bytes]:
         line = self._line()
-        match = re.fullmatch(rb"([a-z]+) ([0-9]{1,9})", line)
-        if not match or int(match[2]) > _MAX_FRAME_BYTES:
+        match = re.fullmatch(rb"([a-z]{1,20}) ([0-9]{1,9})", line)
+        if not match or int(match[2]) > MAX_FRAME_BYTES:
             raise AgentFailed(f"the agent sent {line[:60]!r}, which is not its protocol. Check what else prints there.")
         while len(self._buffer) < int(match[2]):
             self._receive()
-        return match[1].decode(), self._take(int(match[2]))
+        content = self._take(int(match[2]))
+        if match[1] == b"failed":
+            raise AgentFailed(as_message(content))
+        return match[1].decode(), content
 
     def _line(self) -> bytes:
-        while b"\n" not in self._buffer:
-            if len(self._buffer) > _MAX_LINE_BYTES:
-                raise AgentFailed("the host sends output without end. Check its shell's start-up files.")
+        while b"\n" not in self._buffer and len(self._buffer) <= _MAX_NOISE_BYTES:
             self._receive()
-        return self._take(self._buffer.index(b"\n") + 1).rstrip()
+        return self._take(self._buffer.find(b"\n") + 1 or len(self._buffer)).rstrip(b"\r\n")
 
     def _take(self, count: int) -> bytes:
         taken = bytes(self._buffer[:count])
@@ -109,23 +115,44 @@ class Link:
         return taken
 
     def _receive(self) -> None:
-        deadline = time.monotonic() + SILENCE_SECONDS
+        deadline = time.monotonic() + self.silence_seconds
         while True:
-            self._while_waiting()
-            chunk = self._process.read(_POLL_SECONDS)
+            self.while_waiting()
+            chunk = self.process.read(_POLL_SECONDS)
             if chunk:
                 self._buffer += chunk
                 return
             if chunk is not None:
                 raise self._ended()
             if time.monotonic() > deadline:
-                raise TimeoutError(f"the host was silent for {SILENCE_SECONDS:.0f} s")
+                raise TimeoutError(f"the host was silent for {self.silence_seconds:.0f} s")
 
     def _ended(self) -> Exception:
-        status, errors = self._process.outcome()
-        if status in _NOT_FOUND_STATUSES:
-            return AgentFailed(f"{self._python} is not there, or cannot be run. Name the host's Python with --python.")
+        status, errors = self.process.outcome()
         # No status, or that of a signal: the agent did not choose to end.
         if status is None or not 0 <= status < 128:
             return ConnectionError("the connection was closed")
-        return AgentFailed(last_line(errors) or f"{self._python} ended with status {status}, and said nothing.")
+        if re.search(_WINDOWS, errors):
+            return AgentFailed("this is native Windows, where the agent cannot run. Connect to an sshd inside WSL2.")
+        if status != NO_PYTHON_STATUS:
+            return AgentFailed(as_message(last_line(errors).encode()) or f"the agent ended with status {status}.")
+        way_out = "Name the host's Python with --python, or with 'python:' in the inventory."
+        if too_old := re.search(r".* is Python \d+\.\d+$", errors, re.M):
+            return AgentFailed(
+                f"{too_old[0][-200:]}, and the agent needs 3.8 or later. Install a newer one: on JetPack 4, "
+                f"'sudo apt install python3.8' gives one without torch. {way_out}"
+            )
+        if self._host.python:
+            return AgentFailed(f"{self._host.python} is not there, or cannot be run. {way_out}")
+        return AgentFailed(f"no Python was found. Install 3.8 or later. {way_out}")
+
+
+def as_message(content: bytes) -> str:
+    return content[:_MAX_MESSAGE_CHARACTERS].decode(errors="replace")
+
+
+def decoded(content: bytes, kind: type[Answer]) -> Answer:
+    try:
+        return msgspec.json.decode(content, type=kind)
+    except (ValueError, RecursionError, msgspec.MsgspecError) as error:
+        raise AgentFailed(f"the agent's answer is not valid: {str(error)[:200]}.") from None

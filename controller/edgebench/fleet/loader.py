@@ -19,7 +19,8 @@ def load(agents: Path, sha256: str, size: int, marker: str) -> None:
     if not present:
         content = sys.stdin.buffer.read(size)
         if hashlib.sha256(content).hexdigest() != sha256:
-            sys.exit("the agent was damaged on its way here. Run again.")
+            # As if by a signal: the connection broke, and the controller may try again.
+            sys.exit(255)
         draft = agents / f".new-{os.getpid()}.pyz"
         try:
             draft.write_bytes(content)
@@ -31,6 +32,6 @@ def load(agents: Path, sha256: str, size: int, marker: str) -> None:
     sys.path.insert(0, str(bundle))
     entry["use_unpacked"](str(bundle))
 
-    from edgebench_agent.run.control import main
+    from edgebench_agent.link.main import main
 
     main()

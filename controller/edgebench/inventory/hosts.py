@@ -2,11 +2,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from edgebench_agent.errors import InputError, quoted
 
 LOCAL_NAME = "local"
+MAX_HOSTS = 5000
 # Names reach ssh's command line and the user's ProxyCommand, so nothing that either would act on gets through.
 _ADDRESS = re.compile(
     r"(?:(?P<user>\w[\w.@+-]*)@)?"
@@ -21,6 +22,8 @@ class Address:
     host: str
     user: str | None = None
     port: int | None = None
+    # Further arguments for ssh.
+    options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,16 @@ class Host:
     # None for this machine.
     address: Address | None
     python: str | None = None
+    # A command that starts Python in a container.
+    worker: str | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    groups: tuple[str, ...] = ()
+    labels: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def may_choose_python(self) -> bool:
+        """This machine's Python is the one that the user started us with."""
+        return self.address is not None and not self.python
 
 
 def parse_address(written: str) -> Address:

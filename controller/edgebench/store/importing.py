@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
+from edgebench.store.intake import MAX_JOURNAL_BYTES, CheckedJournal
 from edgebench.store.store import Store
 from edgebench_agent.errors import InputError
-from edgebench_agent.journal.fold import Fold
 from edgebench_agent.journal.reader import JournalError, whole_lines
 from edgebench_agent.journal.result import RunInfo
 from edgebench_agent.run.folder import RunFolder
@@ -15,18 +14,21 @@ from edgebench_agent.run.folder import RunFolder
 
 def import_journal(store: Store, path: Path) -> tuple[RunInfo, bool]:
     """The run, and whether the store gained anything. A run's folder stands for its journal."""
-    lines = whole_lines((RunFolder(path).journal if path.is_dir() else path).read_bytes())
-    fold = Fold()
+    with (RunFolder(path).journal if path.is_dir() else path).open("rb") as file:
+        lines = whole_lines(file.read(MAX_JOURNAL_BYTES + 2**20))
+    journal = CheckedJournal()
     try:
-        first = json.loads(lines.partition(b"\n")[0])
-        info = RunInfo(*(first[key] for key in ("run", "plan", "label", "started", "commit")))
-        if first["type"] != "run" or not all(isinstance(value, (str, type(None))) for value in vars(info).values()):
-            raise ValueError
-        fold.add_lines(lines)
-        name = str(fold.system.get("hostname", "unknown"))
-        host = fold.result(name, "lost", "its journal ends before the run did.")
+        journal.add(lines)
     except JournalError as error:
-        raise InputError(f"{path}: {error}") from None
-    except (ValueError, LookupError, TypeError, ArithmeticError, AttributeError):
-        raise InputError(f"{path}: this is not an edgebench journal. Name a run's journal.jsonl.") from None
-    return info, store.add_journal(info, host, lines, fold.progress())
+        if journal.first or "Upgrade" in str(error):
+            raise InputError(f"{path}: {error}") from None
+    if not journal.first:
+        raise InputError(f"{path}: this is not an edgebench journal. Name a run's journal.jsonl.")
+    info = RunInfo(*(journal.first[key] for key in ("run", "plan", "label", "started", "commit")))
+    fold = journal.fold
+    status, error_text = (
+        (fold.end["status"], fold.end["error"]) if fold.end else ("lost", "its journal ends before the run did.")
+    )
+    return info, store.add_journal(
+        info, fold.system.get("hostname", "unknown"), status, error_text, lines, fold.progress()
+    )

@@ -25,6 +25,12 @@ MIGRATIONS = (
             PRIMARY KEY (run, host, byte_offset), FOREIGN KEY (run, host) REFERENCES hosts ON DELETE CASCADE
         )""",
     ),
+    (
+        # What `attach` needs, as JSON. A host's is cleared once there is no more to collect, and a run's with the last.
+        "ALTER TABLE runs ADD COLUMN job TEXT",
+        "ALTER TABLE runs ADD COLUMN ssh_config TEXT",
+        "ALTER TABLE hosts ADD COLUMN pending TEXT",
+    ),
 )
 FORMAT = len(MIGRATIONS)
 

@@ -1,20 +1,25 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import sqlite3
 import threading
 import time
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 
+import msgspec
+
 from edgebench.inventory.hosts import Host
+from edgebench.store.folding import fold_journal
 from edgebench.store.schema import migrate
 from edgebench_agent.errors import EdgebenchError, InputError, quoted
 from edgebench_agent.home import data_folder
-from edgebench_agent.journal.fold import Fold, Progress
+from edgebench_agent.journal.fold import Progress
 from edgebench_agent.journal.result import HostResult, RunInfo, RunResult
+from edgebench_agent.run.job import Job
 
 _BUSY_SECONDS = 60
 _RUN_COLUMNS = "id, plan, label, started, git_commit"
@@ -31,6 +36,15 @@ class RunSummary:
     cases_failed: int
 
 
+@dataclass(frozen=True)
+class Pending:
+    """The hosts of a run that may have more to collect, and what it takes to reach them."""
+
+    hosts: list[Host]
+    job: Job | None
+    ssh_config: Path | None
+
+
 class Store:
     """Safe to share between threads, and to open from several processes."""
 
@@ -39,19 +53,34 @@ class Store:
         self._path = path
         self._lock = threading.Lock()
 
-    def add_run(self, info: RunInfo, hosts: Sequence[Host]) -> None:
+    def add_run(self, job: Job, hosts: Sequence[Host], ssh_config: Path | None) -> None:
+        config = ssh_config and str(ssh_config.absolute())
         with self._transaction() as sql:
-            sql.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?)", astuple(info))
+            sql.execute(
+                f"INSERT INTO runs ({_RUN_COLUMNS}, job, ssh_config) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (*astuple(job.info), json.dumps(job.as_json()), config),
+            )
             sql.executemany(
-                "INSERT INTO hosts (run, name, position, status) VALUES (?, ?, ?, 'running')",
-                [(info.run, host.name, position) for position, host in enumerate(hosts)],
+                "INSERT INTO hosts (run, name, position, status, pending) VALUES (?, ?, ?, 'running', ?)",
+                [(job.info.run, host.name, position, json.dumps(asdict(host))) for position, host in enumerate(hosts)],
             )
 
-    def add_journal(self, info: RunInfo, host: HostResult, lines: bytes, progress: Progress) -> bool:
+    def pending(self, run_id: str) -> Pending:
+        with self._transaction() as sql:
+            job, config = sql.execute("SELECT job, ssh_config FROM runs WHERE id = ?", (run_id,)).fetchone()
+            rows = sql.execute(
+                "SELECT pending FROM hosts WHERE run = ? AND pending IS NOT NULL ORDER BY position", (run_id,)
+            ).fetchall()
+        hosts = [msgspec.convert(json.loads(host), Host) for (host,) in rows]
+        return Pending(hosts, job and Job.from_json(json.loads(job)), config and Path(config))
+
+    def add_journal(
+        self, info: RunInfo, hostname: str, status: str, error: str | None, lines: bytes, progress: Progress
+    ) -> bool:
         """Takes a whole journal, or more of one that is here in part. False if it was all here already."""
         with self._transaction() as sql:
             sql.execute("BEGIN IMMEDIATE")
-            sql.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?)", astuple(info))
+            sql.execute(f"INSERT OR IGNORE INTO runs ({_RUN_COLUMNS}) VALUES (?, ?, ?, ?, ?)", astuple(info))
             names = [name for (name,) in sql.execute("SELECT name FROM hosts WHERE run = ?", (info.run,))]
             stored = {name: _journal(sql, info.run, name) for name in names}
             if any(known.startswith(lines) for known in stored.values()):
@@ -59,21 +88,37 @@ class Store:
             # The controller may know the host by another name than its own.
             name = next((name for name, known in stored.items() if known and lines.startswith(known)), None)
             if name is None:
-                name = f"{host.name}-{len(names) + 1}" if host.name in names else host.name
+                name = f"{hostname}-{len(names) + 1}" if hostname in names else hostname
                 sql.execute(
                     "INSERT INTO hosts (run, name, position, status) VALUES (?, ?, ?, '')", (info.run, name, len(names))
                 )
-            _settle(sql, info.run, name, host.status, host.error, progress, lines)
+            _settle(sql, info.run, name, status, error, progress, lines)
+            if status != "lost":
+                _close(sql, info.run, name)
             return True
 
     def append_journal(self, run_id: str, host: str, offset: int, lines: bytes) -> None:
-        chunk = run_id, host, offset, zlib.compress(lines)
+        """Another controller may be following the same run, so only what is new is added."""
         with self._transaction() as sql:
-            sql.execute("INSERT INTO journal_chunks VALUES (?, ?, ?, ?)", chunk)
+            sql.execute("BEGIN IMMEDIATE")
+            length = _journal_length(sql, run_id, host)
+            if offset <= length < offset + len(lines):
+                chunk = run_id, host, length, zlib.compress(lines[length - offset :])
+                sql.execute("INSERT INTO journal_chunks VALUES (?, ?, ?, ?)", chunk)
 
-    def finish_host(self, run_id: str, host: str, status: str, error: str | None, progress: Progress) -> None:
-        with self._transaction() as sql:
-            _settle(sql, run_id, host, status, error, progress, _journal(sql, run_id, host))
+    def finish_host(
+        self, run_id: str, host: str, status: str, error: str | None, progress: Progress, stays_pending: bool = False
+    ) -> None:
+        """On disk when this returns, because the host may then delete its copy."""
+        with self._transaction(durable=True) as sql:
+            sql.execute("BEGIN IMMEDIATE")
+            # Another controller may have finished it.
+            if sql.execute(
+                "SELECT 1 FROM hosts WHERE run = ? AND name = ? AND pending IS NOT NULL", (run_id, host)
+            ).fetchone():
+                _settle(sql, run_id, host, status, error, progress, _journal(sql, run_id, host))
+                if not stays_pending:
+                    _close(sql, run_id, host)
 
     def journal(self, run_id: str, host: str) -> bytes:
         with self._transaction() as sql:
@@ -115,19 +160,21 @@ class Store:
         return RunResult(info, [self._host_result(info.run, *host) for host in hosts])
 
     def _host_result(self, run_id: str, host: str, status: str, error: str | None) -> HostResult:
-        fold = Fold()
-        fold.add_lines(self.journal(run_id, host))
-        return fold.result(host, status, error)
+        return fold_journal(self.journal(run_id, host), host, status, error)[0]
 
     @contextlib.contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, durable: bool = False) -> Iterator[sqlite3.Connection]:
         with self._lock, _explained(self._path), self._connection:
+            self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             yield self._connection
 
 
 @contextlib.contextmanager
 def open_store() -> Iterator[Store]:
     path = data_folder() / "store.sqlite"
+    # SQLite gives its other files the mode of this one.
+    if not path.exists():
+        path.touch(0o600)
     with _explained(path):
         connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, check_same_thread=False)
     with contextlib.closing(connection):
@@ -150,7 +197,6 @@ def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
             if "locked" not in str(error) or time.monotonic() > deadline:
                 raise
             time.sleep(0.05)
-    connection.execute("PRAGMA synchronous = NORMAL")
 
 
 def _settle(
@@ -162,7 +208,22 @@ def _settle(
     )
     # A journal arrives in many small pieces, which take several times the room of one.
     sql.execute("DELETE FROM journal_chunks WHERE run = ? AND host = ?", (run_id, host))
-    sql.execute("INSERT INTO journal_chunks VALUES (?, ?, 0, ?)", (run_id, host, zlib.compress(lines)))
+    if lines:
+        sql.execute("INSERT INTO journal_chunks VALUES (?, ?, 0, ?)", (run_id, host, zlib.compress(lines)))
+
+
+def _close(sql: sqlite3.Connection, run_id: str, host: str) -> None:
+    sql.execute("UPDATE hosts SET pending = NULL WHERE run = ? AND name = ?", (run_id, host))
+    if not sql.execute("SELECT 1 FROM hosts WHERE run = ? AND pending IS NOT NULL", (run_id,)).fetchone():
+        sql.execute("UPDATE runs SET job = NULL WHERE id = ?", (run_id,))
+
+
+def _journal_length(sql: sqlite3.Connection, run_id: str, host: str) -> int:
+    last = sql.execute(
+        "SELECT byte_offset, lines FROM journal_chunks WHERE run = ? AND host = ? ORDER BY byte_offset DESC LIMIT 1",
+        (run_id, host),
+    ).fetchone()
+    return int(last[0]) + len(zlib.decompress(last[1])) if last else 0
 
 
 def _journal(sql: sqlite3.Connection, run_id: str, host: str) -> bytes:

@@ -6,17 +6,31 @@ from typing import Protocol
 
 from edgebench_agent.errors import EdgebenchError
 
+SILENCE_SECONDS = 30.0
+ERROR_BYTES = 4096
+
 
 class Unreachable(EdgebenchError):
     """No connection could be made."""
 
 
+class Down(Unreachable):
+    """Nothing answers at that address."""
+
+
 class Refused(Unreachable):
-    """A key was not accepted, on either side. Trying again would not help."""
+    """A key or a password was not accepted, on either side. Trying again would not help."""
 
 
 class Process(Protocol):
     """A command running on a host. A broken connection raises OSError."""
+
+    @property
+    def silence_seconds(self) -> float:
+        """How long the host may say nothing before the connection counts as broken."""
+
+    @property
+    def user(self) -> str: ...
 
     def write(self, data: bytes) -> None: ...
 
@@ -28,11 +42,3 @@ class Process(Protocol):
 
     def close(self) -> None:
         """Ends the connection. Whatever has detached from it goes on."""
-
-
-class Transport(Protocol):
-    @property
-    def default_python(self) -> str: ...
-
-    def start(self, command: str) -> Process:
-        """Runs a command line in the host's shell. Raises Unreachable."""

@@ -1,81 +1,139 @@
-"""Checks a host's key against known_hosts files, which it never writes.
-
-paramiko's own reader raises on a file with any @ line in it, and knows no wildcards.
-"""
+"""Decides whether a host is who it says it is. No setting turns that off."""
 
 from __future__ import annotations
 
 import base64
-import contextlib
-import hmac
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+import subprocess
+import threading
+import time
+from collections.abc import Sequence
 
 import paramiko
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
 
 from edgebench.transport.base import Refused
+from edgebench.transport.known_hosts import KnownKey, known_keys, matches_patterns, remember
+from edgebench.transport.questions import Questions
 from edgebench.transport.ssh_config import SshSettings
 
-
-@dataclass(frozen=True)
-class KnownKey:
-    place: str
-    marker: str
-    key_type: str
-    key_base64: str
+_AUTHORITY = "@cert-authority"
 
 
-def known_keys(settings: SshSettings) -> list[KnownKey]:
-    keys = list(_lines_for(settings.known_as, settings))
-    # As in OpenSSH, a host on another port may be filed under its bare name.
-    if settings.known_as.startswith("[") and not any(not key.marker for key in keys):
-        keys += _lines_for(settings.hostname, settings)
-    return keys
+def in_order_of_trust(algorithms: Sequence[str], known: list[KnownKey]) -> tuple[str, ...]:
+    """As ssh does: a certificate if an authority is known, and then a type of key that we know the host by."""
+    known_types = {key.key_type for key in known if not key.marker}
+    has_authority = any(key.marker == _AUTHORITY for key in known)
+
+    def rank(name: str) -> int:
+        if "-cert-" in name:
+            return 0 if has_authority else 3
+        return 1 if ("ssh-rsa" if name.startswith("rsa-") else name) in known_types else 2
+
+    return tuple(sorted(algorithms, key=rank))
 
 
-def verify(offered: paramiko.PKey, known: list[KnownKey], settings: SshSettings, ssh_command: str) -> None:
-    same = [key for key in known if key.key_base64 == offered.get_base64()]
+class HostKeyPolicy:
+    def __init__(self, questions: Questions, accept_new: bool) -> None:
+        self._questions = questions
+        self._accept_new = accept_new
+        self._lock = threading.Lock()
+
+    def verify(self, offered: paramiko.PKey, known: list[KnownKey], settings: SshSettings) -> None:
+        if _is_trusted(offered, known, settings):
+            return
+        with self._lock:
+            # Another name for this host may have been accepted meanwhile.
+            if _is_trusted(offered, known_keys(settings), settings):
+                return
+            self._consent(offered, settings)
+            try:
+                remember(offered, settings)
+            except OSError as error:
+                raise Refused(f"its host key cannot be added to {error.filename}: {error.strerror}.") from None
+
+    def _consent(self, offered: paramiko.PKey, settings: SshSettings) -> None:
+        if self._accept_new or settings.host_key_checking == "accept-new":
+            return
+        if settings.host_key_checking == "ask" and not settings.batch_mode:
+            answer = self._questions.ask(
+                f"{settings.known_as} is not known. Its key is {_describe(offered)}. Trust it? (yes/no/fingerprint) "
+            )
+            if answer.lower() in ("y", "yes") or answer == offered.fingerprint:
+                return
+        raise Refused(
+            f"its host key ({_describe(offered)}) is not in known_hosts. "
+            f"Check and accept it once with: {settings.ssh_command}. Or trust new hosts with --accept-new."
+        )
+
+
+def _is_trusted(offered: paramiko.PKey, known: list[KnownKey], settings: SshSettings) -> bool:
+    """False for a host that is new. Raises Refused for one that is not what it should be."""
+    _refuse_revoked(offered.get_name(), offered.get_base64(), known, settings)
+    flaw = None
+    if offered.public_blob and any(key.marker == _AUTHORITY for key in known):
+        flaw = _flaw_in_certificate(offered.public_blob, known, settings)
+        if flaw is None:
+            return True
     trusted = [key for key in known if not key.marker]
-    described = f"{offered.get_name()} {offered.fingerprint}"
-    if revoked := next((key for key in same if key.marker == "@revoked"), None):
-        raise Refused(f"its host key is revoked in {revoked.place}. Give the host a new key.")
-    if any(not key.marker for key in same):
-        return
+    if any(key.key_base64 == offered.get_base64() for key in trusted):
+        return True
     if trusted:
         raise Refused(
-            f"its host key has changed: it offers {described}, which is not the key in {trusted[0].place}. "
+            f"its host key has changed: it offers {_describe(offered)}, which is not the key in {trusted[0].place}. "
             "Someone may be listening in. If the host was reinstalled, remove the old key with "
-            f"ssh-keygen -R '{settings.known_as}', and connect once with ssh."
+            f"ssh-keygen -R '{settings.known_as}', and connect again."
         )
-    if any(key.marker == "@cert-authority" for key in known):
-        raise Refused(
-            "it is trusted only through a certificate authority, which paramiko cannot check. "
-            "Add its own key to known_hosts."
-        )
-    raise Refused(f"its host key ({described}) is not in known_hosts. Check and accept it once with: {ssh_command}")
+    if flaw:
+        raise Refused(f"its host certificate {flaw}. Sign its key anew, or add that key to known_hosts.")
+    return False
 
 
-def _lines_for(name: str, settings: SshSettings) -> Iterator[KnownKey]:
-    for file in settings.known_hosts_files:
-        with contextlib.suppress(OSError):
-            for number, line in enumerate(file.read_text(errors="replace").splitlines(), 1):
-                fields = line.split()
-                marker = fields.pop(0) if line.lstrip().startswith("@") else ""
-                if len(fields) >= 3 and not fields[0].startswith("#") and _matches(fields[0], name.lower()):
-                    yield KnownKey(f"{file}:{number}", marker, fields[1], fields[2])
+def _flaw_in_certificate(blob: paramiko.pkey.PublicBlob, known: list[KnownKey], settings: SshSettings) -> str | None:
+    encoded = base64.b64encode(blob.key_blob).decode()
+    try:
+        certificate = serialization.load_ssh_public_identity(f"{blob.key_type} {encoded}".encode())
+        assert isinstance(certificate, serialization.SSHCertificate)
+        certificate.verify_cert_signature()
+    except (ValueError, InvalidSignature, UnsupportedAlgorithm):
+        return "has no valid signature"
+    signer = certificate.signature_key().public_bytes(
+        serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH
+    )
+    signer_type, signer_base64 = signer.decode().split()
+    _refuse_revoked(signer_type, signer_base64, known, settings)
+    _refuse_revoked(blob.key_type, encoded, known, settings)
+    names = ",".join(name.decode(errors="replace") for name in certificate.valid_principals)
+    if not any(key.marker == _AUTHORITY and key.key_base64 == signer_base64 for key in known):
+        return "is signed by an authority that known_hosts does not name"
+    if certificate.type != serialization.SSHCertificateType.HOST or certificate.critical_options:
+        return "is not meant for a host"
+    if not certificate.valid_after <= time.time() < certificate.valid_before:
+        return "has expired, or is not yet valid"
+    if names and not matches_patterns(names, settings.principal.lower()):
+        return f"is for {names[:200]}, not for {settings.principal}"
+    return None
 
 
-def _matches(patterns: str, name: str) -> bool:
-    if patterns.startswith("|1|"):
+def _refuse_revoked(key_type: str, key_base64: str, known: list[KnownKey], settings: SshSettings) -> None:
+    places = [key.place for key in known if key.marker == "@revoked" and key.key_base64 == key_base64]
+    if (file := settings.revoked_keys_file) and not places:
         try:
-            salt, digest = map(base64.b64decode, patterns[3:].split("|"))
-        except ValueError:
-            return False
-        return hmac.digest(salt, name.encode(), "sha1") == digest
-    matched = [
-        pattern
-        for pattern in patterns.lower().split(",")
-        if re.fullmatch(re.escape(pattern.lstrip("!")).replace(r"\*", ".*").replace(r"\?", "."), name)
-    ]
-    return bool(matched) and not any(pattern.startswith("!") for pattern in matched)
+            listed = file.read_bytes()
+            if listed.startswith(b"SSHKRL"):
+                query = ["ssh-keygen", "-Q", "-f", str(file), "/dev/stdin"]
+                is_revoked = (
+                    subprocess.run(query, input=f"{key_type} {key_base64}\n".encode(), capture_output=True).returncode
+                    != 0
+                )
+            else:
+                is_revoked = key_base64.encode() in listed.split()
+        except OSError as error:
+            raise Refused(f"RevokedHostKeys cannot be checked: {error.filename}: {error.strerror}.") from None
+        places += [str(file)] * is_revoked
+    if places:
+        raise Refused(f"its host key is revoked in {places[0]}. Give the host a new key.")
+
+
+def _describe(key: paramiko.PKey) -> str:
+    return f"{key.get_name()} {key.fingerprint}"

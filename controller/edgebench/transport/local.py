@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import contextlib
+import getpass
 import os
 import select
+import signal
 import subprocess
-import sys
 import tempfile
 from dataclasses import dataclass
 from typing import IO
 
-_ERROR_BYTES = 4096
+from edgebench.transport.base import ERROR_BYTES, SILENCE_SECONDS
 
 
 @dataclass(frozen=True)
 class LocalProcess:
     process: subprocess.Popen[bytes]
     errors: IO[bytes]
+    silence_seconds: float = SILENCE_SECONDS
+
+    @property
+    def user(self) -> str:
+        return getpass.getuser()
 
     def write(self, data: bytes) -> None:
         assert self.process.stdin
@@ -33,26 +39,19 @@ class LocalProcess:
     def outcome(self) -> tuple[int | None, str]:
         status = self.process.wait()
         self.errors.seek(0)
-        return status, self.errors.read()[-_ERROR_BYTES:].decode(errors="replace")
+        return status, self.errors.read()[-ERROR_BYTES:].decode(errors="replace")
 
     def close(self) -> None:
-        self.process.kill()
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
         with contextlib.suppress(BrokenPipeError), self.process, self.errors:
             pass
 
 
-class LocalTransport:
-    default_python = sys.executable
-
-    def start(self, command: str) -> LocalProcess:
-        errors = tempfile.TemporaryFile()  # noqa: SIM115
-        # In a session of its own, so that Ctrl-C reaches the controller alone, as it does over SSH.
-        process = subprocess.Popen(
-            command,
-            shell=True,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            start_new_session=True,
-        )
-        return LocalProcess(process, errors)
+def start_locally(command: str) -> LocalProcess:
+    errors = tempfile.TemporaryFile()  # noqa: SIM115
+    # In a session of its own, so that Ctrl-C reaches the controller alone, as it does over SSH.
+    pipe = subprocess.PIPE
+    return LocalProcess(
+        subprocess.Popen(command, shell=True, stdin=pipe, stdout=pipe, stderr=errors, start_new_session=True), errors
+    )

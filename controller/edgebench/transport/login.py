@@ -1,59 +1,111 @@
-"""Logs in with the keys that ssh would offer."""
+"""Logs in as ssh would: by keys, and then by password."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import paramiko
-from cryptography.exceptions import UnsupportedAlgorithm
 
 from edgebench.transport.base import Refused
+from edgebench.transport.identities import identities
+from edgebench.transport.questions import Questions
+from edgebench.transport.secrets import KeyFiles, Passwords
 from edgebench.transport.ssh_config import SshSettings
 
-
-def log_in(connection: paramiko.Transport, settings: SshSettings) -> None:
-    unusable: list[Path] = []
-    with contextlib.closing(paramiko.Agent()) as agent:
-        for key in _keys(settings, agent, unusable):
-            with contextlib.suppress(paramiko.AuthenticationException):
-                connection.auth_publickey(settings.user, key)
-            if connection.is_authenticated():
-                return
-            if not connection.is_active():
-                break
-    if unusable:
-        advice = f"{unusable[0]} needs a passphrase or cannot be read: load it with ssh-add."
-    else:
-        advice = "Install one with ssh-copy-id, or name the right user as user@host."
-    raise Refused(f"it accepts none of your keys for the user {settings.user}. {advice}")
+# Time to touch a security key, or to type a code.
+_ANSWER_SECONDS = 120
 
 
-def _keys(settings: SshSettings, agent: paramiko.Agent, unusable: list[Path]) -> Iterator[paramiko.PKey]:
-    """The configured identities first, because a server hangs up after a few wrong keys."""
-    in_agent = {key.get_base64(): key for key in agent.get_keys()}
-    for file in settings.identity_files:
-        if held := in_agent.pop(_public_key(file), None):
-            yield held
-        elif file.is_file():
-            try:
-                yield paramiko.PKey.from_path(file)
-            except (
-                OSError,
-                TypeError,
-                ValueError,
-                UnsupportedAlgorithm,
-                paramiko.SSHException,
-                paramiko.pkey.UnknownKeyType,
-            ):
-                unusable.append(file)
-    if not settings.identities_only:
-        yield from in_agent.values()
+@dataclass(frozen=True)
+class Keyring:
+    questions: Questions
+    key_files: KeyFiles
+    passwords: Passwords
 
 
-def _public_key(identity: Path) -> str:
-    try:
-        return (identity if identity.suffix == ".pub" else Path(f"{identity}.pub")).read_text().split()[1]
-    except (OSError, ValueError, IndexError):
-        return ""
+@dataclass
+class Login:
+    connection: paramiko.Transport
+    settings: SshSettings
+    keyring: Keyring
+    is_jump: bool
+    _unusable: list[Path] = field(default_factory=list)
+    _refusals: int = 0
+
+    def log_in(self) -> None:
+        self.connection.auth_timeout = _ANSWER_SECONDS
+        methods = self._methods()
+        if "publickey" in methods:
+            methods = self._by_keys() or methods
+        wants_secret = not self.connection.is_authenticated() and {"password", "keyboard-interactive"} & {*methods}
+        if wants_secret and not self.settings.batch_mode:
+            attempt = self._by_password if "password" in methods else self._by_dialogue
+            # A jump host's password is never offered to a device.
+            purpose = "Jump host's password" if self.is_jump else "Password"
+            self.keyring.passwords.use(purpose, self.settings.user, self.settings.known_as, attempt)
+        if not self.connection.is_authenticated():
+            raise self._refusal(bool(wants_secret))
+
+    def _methods(self) -> list[str]:
+        try:
+            offered = self.connection.auth_none(self.settings.user)
+        except paramiko.BadAuthenticationType as error:
+            offered = error.allowed_types
+        return [method for method in offered if method in self.settings.methods]
+
+    def _by_keys(self) -> list[str]:
+        """The further methods that the server asks for, if it accepted a key as one factor."""
+        with contextlib.closing(identities(self.settings, self.keyring.key_files, self._unusable)) as keys:
+            for key in keys:
+                if (further := self._try(self.connection.auth_publickey, key)) is not None:
+                    return [method for method in further if method in self.settings.methods]
+        return []
+
+    def _by_password(self, password: Callable[[], str]) -> bool:
+        if typed := password():
+            self._try(self.connection.auth_password, typed)
+        return self.connection.is_authenticated()
+
+    def _by_dialogue(self, password: Callable[[], str]) -> bool:
+        def answer(title: str, instructions: str, prompts: list[tuple[str, bool]]) -> list[str]:
+            # A one-time code is asked for each time, and not kept.
+            return [
+                password()
+                if re.match(r"\s*password\b", prompt, re.I)
+                else self.keyring.questions.ask(f"({self.settings.known_as}) {prompt[:200]}", is_secret=not is_shown)
+                for prompt, is_shown in prompts[:5]
+            ]
+
+        if self.keyring.questions.can_ask(is_secret=True) or self.keyring.passwords.has_any:
+            self._try(self.connection.auth_interactive, answer)
+        return self.connection.is_authenticated()
+
+    def _try(self, method: Callable[..., list[str]], credential: object) -> list[str] | None:
+        try:
+            return method(self.settings.user, credential)
+        except paramiko.SSHException as error:
+            if self.connection.is_active():
+                self._refusals += 1
+                return None
+            if not self._refusals:
+                raise ConnectionError("it hung up during the login") from error
+            raise Refused(
+                f"it hung up after refusing {self._refusals} keys or passwords for the user {self.settings.user}. "
+                "Name the right key with IdentityFile and IdentitiesOnly."
+            ) from None
+
+    def _refusal(self, takes_password: bool) -> Refused:
+        if self._unusable:
+            advice = f"{self._unusable[0]} needs a passphrase or cannot be read: load it with ssh-add."
+        else:
+            advice = "Install one with ssh-copy-id, or name the right user as user@host."
+        refused = "none of your keys"
+        if takes_password and self.keyring.questions.can_ask(is_secret=True) and not self.settings.batch_mode:
+            refused = "neither the password nor any of your keys"
+        elif takes_password:
+            advice += " A password is asked for only on a terminal, and without BatchMode."
+        return Refused(f"it accepts {refused} for the user {self.settings.user}. {advice}")

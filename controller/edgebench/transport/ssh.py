@@ -1,134 +1,160 @@
-"""A host over SSH, through paramiko."""
+"""Hosts over SSH, through paramiko."""
 
 from __future__ import annotations
 
 import contextlib
 import logging
-import shlex
-import socket
-import subprocess
-import tempfile
 import threading
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import paramiko
 
 from edgebench.inventory.hosts import Address
-from edgebench.transport.base import Unreachable
-from edgebench.transport.host_keys import known_keys, verify
-from edgebench.transport.login import log_in
+from edgebench.transport import routes
+from edgebench.transport.base import ERROR_BYTES, Refused, Unreachable
+from edgebench.transport.gate import LoginGate
+from edgebench.transport.host_keys import HostKeyPolicy, in_order_of_trust
+from edgebench.transport.known_hosts import known_keys
+from edgebench.transport.login import Keyring, Login
+from edgebench.transport.questions import Questions
+from edgebench.transport.secrets import KeyFiles, Passwords
 from edgebench.transport.ssh_config import SshSettings, resolve
 
-_WRITE_SECONDS = 60.0
-_ERROR_BYTES = 4096
+_MOST_JUMPS = 8
+_KEEPALIVE_SECONDS = 30
+# Far past the window that we grant, which paramiko does not enforce.
+_MOST_UNREAD_BYTES = 16 * 2**20
 
 # Its failures reach us as exceptions too. Left alone, it would also print them as tracebacks.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 
-@dataclass(frozen=True)
+class _Connection(paramiko.Transport):
+    # paramiko's own always puts certificates last.
+    preferred_keys: Any = ()
+    # It wakes this often only to see whether it was closed, which adds up over hundreds of hosts.
+    _active_check_timeout = 1.0
+
+
+@dataclass
 class SshProcess:
     channel: paramiko.Channel
     resources: contextlib.ExitStack
+    silence_seconds: float
+    user: str
+    _errors: bytearray = field(default_factory=bytearray)
 
     def write(self, data: bytes) -> None:
-        self.channel.settimeout(_WRITE_SECONDS)
+        self.channel.settimeout(2 * self.silence_seconds)
         try:
             self.channel.sendall(data)
         except (paramiko.SSHException, EOFError) as error:
             raise ConnectionError(str(error)) from None
 
     def read(self, timeout_seconds: float) -> bytes | None:
+        if len(self.channel.in_buffer) > _MOST_UNREAD_BYTES:
+            raise ConnectionError("the host sends more than SSH allows")
         self.channel.settimeout(timeout_seconds)
         try:
-            return self.channel.recv(2**16)
+            self._take_errors()
+            return self.channel.recv(2**18)
         except TimeoutError:
             return None
+        except (paramiko.SSHException, EOFError):
+            return b""
 
     def outcome(self) -> tuple[int | None, str]:
         self.channel.status_event.wait(2)
-        errors = self.channel.recv_stderr(2**21) if self.channel.recv_stderr_ready() else b""
+        with contextlib.suppress(OSError, EOFError, paramiko.SSHException):
+            self._take_errors()
         status = self.channel.exit_status
-        return status if status >= 0 else None, errors[-_ERROR_BYTES:].decode(errors="replace")
+        return status if status >= 0 else None, self._errors.decode(errors="replace")
 
     def close(self) -> None:
         self.resources.close()
 
+    def _take_errors(self) -> None:
+        # Left unread, they would use up the window that the output shares.
+        if self.channel.recv_stderr_ready():
+            self._errors += self.channel.recv_stderr(_MOST_UNREAD_BYTES)
+            del self._errors[:-ERROR_BYTES]
 
-@dataclass(frozen=True)
-class SshTransport:
-    address: Address
-    config_file: Path | None
-    # Shared by all hosts: sshd and jump hosts drop connections when too many log in at once.
-    logins: threading.Semaphore
-    default_python: str = "python3"
 
-    def start(self, command: str) -> SshProcess:
-        with self.logins, contextlib.ExitStack() as resources:
-            settings = resolve(self.address, self.config_file)
+class SshClient:
+    """All that connections share: logins at once, secrets, and jump hosts."""
+
+    def __init__(self, config_file: Path | None, parallel_logins: int, accept_new: bool, questions: Questions) -> None:
+        self._config_file = config_file
+        self._gate = LoginGate(parallel_logins)
+        self._policy = HostKeyPolicy(questions, accept_new)
+        self.keyring = Keyring(questions, KeyFiles(questions), Passwords(questions))
+        self._jump_hosts = routes.JumpHosts(self._connect_to_jump)
+        self._loop_free: set[Address] = set()
+
+    def start(self, address: Address, command: str) -> SshProcess:
+        with self._gate.turn(), contextlib.ExitStack() as resources:
+            settings = resolve(address, self._config_file)
+            connection = self._connect(settings, resources, depth=0)
             try:
-                channel = self._connect(settings, resources).open_session(timeout=settings.connect_seconds)
-                channel.exec_command(command)
-            except (OSError, EOFError, UnicodeError, paramiko.SSHException) as error:
-                cause = getattr(error, "strerror", None) or str(error) or "the connection was closed"
-                raise Unreachable(
-                    f"cannot connect to {settings.hostname} port {settings.port}: {cause.rstrip('.')}. "
-                    f"Check that this works: {self._ssh_command()}"
-                ) from None
-            return SshProcess(channel, resources.pop_all())
+                channel = connection.open_session(timeout=settings.connect_seconds)
+                # paramiko would wait for ever for the reply to this request.
+                with _closed_after(settings.silence_seconds, connection):
+                    channel.exec_command(command)
+            except (OSError, EOFError, paramiko.SSHException) as error:
+                raise Unreachable(routes.cannot_connect(settings, error)) from None
+            return SshProcess(channel, resources.pop_all(), settings.silence_seconds, settings.user)
 
-    def _connect(self, settings: SshSettings, resources: contextlib.ExitStack) -> paramiko.Transport:
-        if settings.proxy_command:
-            link = _through_proxy(settings.proxy_command, settings.connect_seconds, resources)
-        else:
-            link = resources.enter_context(
-                socket.create_connection((settings.hostname, settings.port), settings.connect_seconds)
-            )
-            # Without this, each exchange waits 40 ms for a delayed acknowledgement.
-            link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection = resources.enter_context(paramiko.Transport(link))
-        known = known_keys(settings)
-        # Ask first for a type of key that we know the host by.
-        known_types = {key.key_type for key in known if not key.marker}
-        options = connection.get_security_options()
-        options.key_types = sorted(
-            options.key_types,
-            key=lambda name: ("ssh-rsa" if name.startswith("rsa-") else name) not in known_types,
-        )
-        connection.banner_timeout = settings.connect_seconds
-        connection.start_client(timeout=2 * settings.connect_seconds)
-        verify(connection.get_remote_server_key(), known, settings, self._ssh_command())
-        log_in(connection, settings)
+    def close(self) -> None:
+        self._jump_hosts.close()
+
+    def _connect_to_jump(self, address: Address, resources: contextlib.ExitStack, depth: int) -> paramiko.Transport:
+        settings = resolve(address, self._config_file)
+        connection = self._connect(settings, resources, depth)
+        connection.set_keepalive(_KEEPALIVE_SECONDS)
         return connection
 
-    def _ssh_command(self) -> str:
-        address = self.address
-        options = ["-F", str(self.config_file)] if self.config_file else []
-        options += ["-p", str(address.port)] if address.port else []
-        return shlex.join(["ssh", *options, f"{address.user}@{address.host}" if address.user else address.host])
+    def _connect(self, settings: SshSettings, resources: contextlib.ExitStack, depth: int) -> paramiko.Transport:
+        try:
+            connection = resources.enter_context(_Connection(self._route(settings, resources, depth)))
+            known = known_keys(settings)
+            plain = connection.get_security_options().key_types
+            connection.preferred_keys = in_order_of_trust(
+                [*plain, *(f"{one}-cert-v01@openssh.com" for one in plain)], known
+            )
+            connection.banner_timeout = settings.connect_seconds
+            connection.start_client(timeout=2 * settings.connect_seconds)
+            self._policy.verify(connection.get_remote_server_key(), known, settings)
+            Login(connection, settings, self.keyring, is_jump=depth > 0).log_in()
+        except (OSError, EOFError, UnicodeError, paramiko.SSHException) as error:
+            raise Unreachable(routes.cannot_connect(settings, error)) from None
+        return connection
+
+    def _route(self, settings: SshSettings, resources: contextlib.ExitStack, depth: int) -> Any:
+        if settings.jump:
+            if depth == 0:
+                self._refuse_loop(settings.jump)
+            return self._jump_hosts.tunnel(settings, resources, depth)
+        return (routes.through_command if settings.proxy_command else routes.directly)(settings, resources)
+
+    def _refuse_loop(self, first: Address) -> None:
+        jump: Address | None = first
+        for _ in range(_MOST_JUMPS):
+            if jump is None or first in self._loop_free:
+                self._loop_free.add(first)
+                return
+            jump = resolve(jump, self._config_file).jump
+        raise Refused(f"its ProxyJump settings go round in a circle. Give {first.host} 'ProxyJump none'.")
 
 
-def _through_proxy(command: str, timeout_seconds: float, resources: contextlib.ExitStack) -> socket.socket:
-    ours, theirs = socket.socketpair()
-    errors = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    with theirs:
-        proxy = subprocess.Popen(
-            f"exec {command}",
-            shell=True,
-            stdin=theirs.fileno(),
-            stdout=theirs.fileno(),
-            stderr=errors,
-            start_new_session=True,
-        )
-    resources.callback(proxy.wait)
-    resources.callback(proxy.kill)
-    resources.enter_context(ours)
-    ours.settimeout(timeout_seconds)
-    # A server speaks first. If the proxy ends before that, its own message says more than paramiko's would.
-    if not ours.recv(1, socket.MSG_PEEK):
-        errors.seek(0)
-        raise ConnectionError(
-            f"the proxy failed: {' '.join(errors.read(_ERROR_BYTES).decode(errors='replace').split())}"
-        )
-    return ours
+@contextlib.contextmanager
+def _closed_after(seconds: float, connection: paramiko.Transport) -> Iterator[None]:
+    timer = threading.Timer(seconds, connection.close)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()

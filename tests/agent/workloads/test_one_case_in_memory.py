@@ -14,9 +14,9 @@ def test_a_case_is_freed_before_the_next_is_built(tmp_path, monkeypatch):
         return built
 
     monkeypatch.setattr(task, "build", watched)
-    session = Session()
+    session = Session(tmp_path)
     for index in (0, 1, 0, 0, 1):
         case = {"workload": "matmul", "params": {"dtype": "fp32", "size": 8}, "device": "cpu", "memo": {}}
-        session.resume({**case, "index": index, "timeout_seconds": 60, "files": str(tmp_path)}, 1, 0)
+        session.resume({**case, "index": index, "timeout_seconds": 60}, 1, 0)
     assert alive_at_build == [0, 0, 0, 0]
     assert operands[-1]() is not None

@@ -1,0 +1,64 @@
+"""Starts a run once, and streams its journal. The controller may say `cancel`, and at the end says `collected`."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from edgebench_agent import clock
+from edgebench_agent.journal.reader import is_being_written, read_whole_lines
+from edgebench_agent.link.frames import receive, send
+from edgebench_agent.run.detach import start_detached
+from edgebench_agent.run.folder import RunFolder, boot_id, run_folder
+from edgebench_agent.run.pruning import prune
+
+HEARTBEAT_SECONDS = 2.0
+_POLL_SECONDS = 0.1
+_RECEIPT_SECONDS = 30.0
+_FULL_DISK_BYTES = 2**16
+
+
+def answer(name: str, offset: int, job: dict[str, Any] | None, cancel: bool) -> None:
+    folder = run_folder(name)
+    if job:
+        start_detached(job, cancel)
+    if not folder.journal.exists():
+        send("closed", f"the run is no longer in {folder.path.parent}. Run again.")
+        return
+    if cancel:
+        folder.cancel_request.touch()
+    _stream(folder, offset)
+    send("closed", _why_unfinished(folder))
+    deadline = clock.now() + _RECEIPT_SECONDS
+    while clock.now() < deadline:
+        if b"collected" in receive(_RECEIPT_SECONDS):
+            folder.collected.touch()
+            prune()
+            return
+
+
+def _stream(folder: RunFolder, offset: int) -> None:
+    heartbeat_due = 0.0
+    while True:
+        if clock.now() >= heartbeat_due:
+            send("following")
+            heartbeat_due = clock.now() + HEARTBEAT_SECONDS
+        # Asked before reading, so that nothing can be written between the last read and the verdict.
+        alive = is_being_written(folder.journal)
+        while lines := read_whole_lines(folder.journal, offset):
+            send("journal", lines)
+            offset += len(lines)
+        if not alive:
+            return
+        if b"cancel" in receive(_POLL_SECONDS):
+            folder.cancel_request.touch()
+
+
+def _why_unfinished(folder: RunFolder) -> str:
+    """For a journal that turns out to have no end."""
+    if folder.boot.exists() and folder.boot.read_text() != boot_id():
+        return "the host restarted during the run. Check its power supply and its system log, and run again."
+    space = os.statvfs(folder.path)
+    if space.f_bavail * space.f_frsize < _FULL_DISK_BYTES:
+        return f"the disk that holds {folder.path} is full. Free some space, and run again."
+    return f"the run's supervisor was killed. See {folder.log} and the system log there, and run again."

@@ -1,0 +1,34 @@
+"""Asks the system not to sleep during a run. It may say no, so a round that spans a suspend is discarded anyway."""
+
+from __future__ import annotations
+
+import contextlib
+import subprocess
+from typing import Iterator
+
+from edgebench_agent.hardware.apple import is_mac
+from edgebench_agent.hardware.programs import find_program
+from edgebench_agent.hardware.sysroot import sysroot
+
+# A remote session is often denied the first, and allowed the second.
+_INHIBIT = 'for what in sleep:idle idle; do "$0" --what=$what --who=edgebench --why=benchmark cat && break; done'
+
+
+@contextlib.contextmanager
+def kept_awake() -> Iterator[None]:
+    command = _command()
+    if command is None:
+        yield
+        return
+    # It lasts as long as `cat` has input, and so ends with this process, however that ends.
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True):
+        yield
+
+
+def _command() -> list[str] | None:
+    if is_mac() and (caffeinate := find_program("caffeinate")):
+        return [caffeinate, "-is", "cat"]
+    if (sysroot() / "run/systemd/system").is_dir() and (inhibit := find_program("systemd-inhibit")):
+        return ["/bin/sh", "-c", _INHIBIT, inhibit]
+    return None

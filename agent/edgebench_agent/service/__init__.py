@@ -1,0 +1,1 @@
+"""The agent on PATH, and its exporter as a service."""

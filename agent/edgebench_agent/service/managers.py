@@ -1,0 +1,151 @@
+"""systemd and launchd."""
+
+from __future__ import annotations
+
+import getpass
+import os
+import pkgutil
+import plistlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Mapping, Protocol
+
+from edgebench_agent.errors import EdgebenchError
+from edgebench_agent.hardware.apple import is_mac
+from edgebench_agent.hardware.programs import output_of
+from edgebench_agent.hardware.sysroot import sysroot
+from edgebench_agent.home import data_home
+from edgebench_agent.service.files import Account
+
+UNIT = "edgebench-agent.service"
+LABEL = "edgebench.agent"
+
+
+class Manager(Protocol):
+    def files(self, launcher: Path, variables: Mapping[str, str]) -> dict[Path, bytes]: ...
+
+    def is_running(self) -> bool: ...
+
+    def restart(self) -> None: ...
+
+    def stop(self) -> None: ...
+
+    def caveats(self) -> list[str]:
+        """Makes the service outlive the login, and says where that falls short."""
+
+    @property
+    def log_hint(self) -> str: ...
+
+
+def manager_for(is_system: bool, account: Account) -> Manager:
+    if is_mac():
+        return Launchd(is_system, account)
+    if not (sysroot() / "run/systemd/system").is_dir():
+        raise EdgebenchError(
+            "systemd is not running here, so there can be no service. On WSL2, turn it on in /etc/wsl.conf. "
+            "'edgebench serve' monitors a host with nothing installed."
+        )
+    # Some SSH set-ups leave it unset, and systemctl finds the user's manager by it.
+    os.environ.setdefault("XDG_RUNTIME_DIR", f"/run/user/{os.getuid()}")
+    return Systemd(is_system, account)
+
+
+@dataclass(frozen=True)
+class Systemd:
+    is_system: bool
+    account: Account
+
+    @property
+    def log_hint(self) -> str:
+        return f"journalctl {'-u' if self.is_system else '--user-unit'} {UNIT}"
+
+    def files(self, launcher: Path, variables: Mapping[str, str]) -> dict[Path, bytes]:
+        config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+        folder = sysroot() / "etc/systemd/system" if self.is_system else config / "systemd/user"
+        lines = ["[Service]", *(f"Environment={_quoted(f'{name}={value}')}" for name, value in variables.items())]
+        files = {folder / UNIT: _packaged(UNIT)}
+        if self.is_system:
+            lines += [f"User={getpass.getuser()}", f"ReadWritePaths={_quoted(str(data_home()))}"]
+            files[folder / f"{UNIT}.d/system.conf"] = _packaged("system.conf")
+        return {**files, folder / f"{UNIT}.d/edgebench.conf": os.fsencode("\n".join(lines) + "\n")}
+
+    def is_running(self) -> bool:
+        return all(self.account.succeeds(*self._systemctl(ask, UNIT)) for ask in ("is-active", "is-enabled"))
+
+    def restart(self) -> None:
+        for arguments in (["daemon-reload"], ["enable", UNIT], ["restart", UNIT]):
+            self.account.run(*self._systemctl(*arguments))
+
+    def stop(self) -> None:
+        if any(path.name == UNIT and path.exists() for path in self.files(Path(), {})):
+            self.account.run(*self._systemctl("disable", "--now", UNIT))
+
+    def caveats(self) -> list[str]:
+        user = getpass.getuser()
+        if self.is_system or output_of("loginctl", "show-user", user, "--property=Linger").strip() == "Linger=yes":
+            return []
+        if self.account.succeeds("loginctl", "--no-ask-password", "enable-linger", user):
+            return []
+        return [f"the service will stop at logout. Run 'sudo loginctl enable-linger {user}' there, or use --system."]
+
+    def _systemctl(self, *arguments: str) -> list[str]:
+        return ["systemctl", *([] if self.is_system else ["--user"]), *arguments]
+
+
+@dataclass(frozen=True)
+class Launchd:
+    is_system: bool
+    account: Account
+
+    @property
+    def log_hint(self) -> str:
+        return str(data_home() / "service/exporter.log")
+
+    def files(self, launcher: Path, variables: Mapping[str, str]) -> dict[Path, bytes]:
+        # A background agent belongs to the user and not to a desktop login, so SSH can load it and logout spares it.
+        owner = {"UserName": getpass.getuser()} if self.is_system else {"LimitLoadToSessionType": "Background"}
+        job = {
+            "Label": LABEL,
+            "ProgramArguments": [str(launcher), "serve"],
+            "EnvironmentVariables": dict(variables),
+            "RunAtLoad": True,
+            "KeepAlive": True,
+            "StandardErrorPath": self.log_hint,
+            **owner,
+        }
+        return {self._plist(): plistlib.dumps(job)}
+
+    def is_running(self) -> bool:
+        return self.account.succeeds("launchctl", "print", f"{self._domain()}/{LABEL}")
+
+    def restart(self) -> None:
+        self.stop()
+        self.account.run("launchctl", "bootstrap", self._domain(), str(self._plist()))
+
+    def stop(self) -> None:
+        if self.is_running():
+            self.account.run("launchctl", "bootout", f"{self._domain()}/{LABEL}")
+
+    def caveats(self) -> list[str]:
+        return (
+            []
+            if self.is_system
+            else ["after a restart, it runs once this user has logged in. --system needs no login."]
+        )
+
+    def _domain(self) -> str:
+        return "system" if self.is_system else f"user/{os.getuid()}"
+
+    def _plist(self) -> Path:
+        folder = sysroot() / "Library/LaunchDaemons" if self.is_system else Path.home() / "Library/LaunchAgents"
+        return folder / f"{LABEL}.plist"
+
+
+def _packaged(name: str) -> bytes:
+    return pkgutil.get_data("edgebench_agent.service", f"units/{name}") or b""
+
+
+def _quoted(text: str) -> str:
+    for special, escaped in (("\\", "\\\\"), ('"', '\\"'), ("%", "%%"), ("\n", "\\n")):
+        text = text.replace(special, escaped)
+    return f'"{text}"'

@@ -1,0 +1,43 @@
+"""A row for each host, and then what each has to say."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+
+from edgebench.fleet.errands import Answer, Reply
+from edgebench_agent.display.text import Column, csv_rows, markdown_table, markdown_text, paragraph, table
+from edgebench_agent.journal.result import to_json
+
+
+def render_replies(
+    replies: Sequence[Reply[Answer]],
+    form: str,
+    columns: Sequence[Column],
+    cells: Callable[[Answer], list[str]],
+    notes: Callable[[Answer], list[str]],
+) -> str:
+    if form == "json":
+        return json.dumps([_as_json(reply) for reply in replies])
+    heads = [Column("host"), Column("status"), *columns]
+    rows = [[one.host.name, one.status, *(cells(one.answer) if one.answer else [""] * len(columns))] for one in replies]
+    said = [notes(one.answer) if one.answer else [one.error or ""] for one in replies]
+    if form == "csv":
+        titles = [*(column.title for column in heads), "notes"]
+        return csv_rows([titles, *([*row, " ".join(its)] for row, its in zip(rows, said, strict=True))])
+    concerned: dict[str, list[str]] = {}
+    for reply, its in zip(replies, said, strict=True):
+        for note in its:
+            concerned.setdefault(note, []).append(reply.host.name)
+    lines = [f"{', '.join(names)}: {note}" for note, names in concerned.items()]
+    if form == "markdown":
+        parts = markdown_table(heads, rows), "\n".join(f"- {markdown_text(line)}" for line in lines)
+    else:
+        parts = table(heads, rows), "\n".join(paragraph(line, hang="  ") for line in lines)
+    return "\n\n".join(filter(None, parts))
+
+
+def _as_json(reply: Reply[Answer]) -> dict[str, object]:
+    host = reply.host
+    own = {"name": host.name, "groups": host.groups, "labels": host.labels}
+    return {**own, "status": reply.status, "error": reply.error, **to_json(reply.answer or {})}

@@ -1,0 +1,44 @@
+"""A thread for each host."""
+
+from __future__ import annotations
+
+import contextlib
+import resource
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from functools import partial
+from typing import TypeVar
+
+from edgebench.inventory.hosts import Host
+
+Outcome = TypeVar("Outcome")
+
+_FILES_PER_HOST = 4
+
+
+def start_for_each(hosts: Sequence[Host], work: Callable[[Host], Outcome]) -> list[Future[Outcome]]:
+    _allow_open_files(256 + _FILES_PER_HOST * len(hosts))
+    return [in_background(partial(work, host)) for host in hosts]
+
+
+def in_background(work: Callable[[], Outcome]) -> Future[Outcome]:
+    """Not an executor, whose threads would keep the process alive after a second Ctrl-C."""
+    future: Future[Outcome] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+def _allow_open_files(count: int) -> None:
+    """macOS starts a shell with 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < count:
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (count if hard < 0 else min(count, hard), hard))

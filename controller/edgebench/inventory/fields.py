@@ -1,0 +1,48 @@
+"""What a host's settings may hold, whichever kind of inventory they come from. Each raises ValueError."""
+
+from __future__ import annotations
+
+import re
+
+from edgebench_agent.errors import quoted
+from edgebench_agent.workloads.parameters import any_text, text
+
+# Prometheus sets the first two, and our discovery and metrics the others.
+_TAKEN_LABELS = {
+    *("job", "instance", "host", "groups", "case", "workload", "device", "gpu", "cpu", "sensor", "rail", "scope"),
+    *("reason", "domain", "engine", "alarm", "mode", "profile", "pci", "baseline", "tracker"),
+}
+
+
+def one_line(written: str) -> str:
+    if re.search(r"[\r\n]", written.strip()):
+        raise ValueError("this has several lines. Write it on one.")
+    return any_text(written.strip())
+
+
+def command(written: str) -> str:
+    return text(one_line(written))
+
+
+def host_name(written: str) -> str:
+    if not written.isprintable() or not 0 < len(written.strip()) <= 200:
+        raise ValueError(f"{quoted(written)} is not a name for a host. Use up to 200 printable characters.")
+    return written
+
+
+def group_name(written: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,99}", written):
+        raise ValueError(f"{quoted(written)} is not a name for a group. Use letters, digits, '_', '.' and '-'.")
+    return written
+
+
+def variable_name(written: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", written, re.ASCII):
+        raise ValueError(f"{quoted(written)} is not a valid name. Use letters, digits and underscores.")
+    return written
+
+
+def label_name(written: str) -> str:
+    if written in _TAKEN_LABELS or written.startswith("__"):
+        raise ValueError(f"the label {quoted(written)} has a meaning in the metrics already. Choose another name.")
+    return variable_name(written)

@@ -1,0 +1,101 @@
+"""Our own inventory format."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from edgebench.inventory import fields
+from edgebench.inventory.hosts import MAX_HOSTS, Host, parse_address
+from edgebench_agent.errors import InputError, quoted, suggest
+from edgebench_agent.plan.document import Mapping, Node, Place, Scalar, Sequence
+from edgebench_agent.plan.values import as_mapping, refuse_unknown_keys, single
+from edgebench_agent.workloads.parameters import flag
+
+_SHARED_KEYS = ("python", "worker", "env", "labels")
+_HOST_KEYS = ("address", "local", "groups", *_SHARED_KEYS)
+
+
+def read_native(document: Node) -> list[Host]:
+    top = _mapping(document, "an inventory")
+    refuse_unknown_keys(top, ("hosts", "groups", "defaults"), "an inventory has no key")
+    entries = _entries(top.values.get("hosts"), top.place)
+    if len(entries) > MAX_HOSTS:
+        raise top.place.error(f"{len(entries):,} hosts are over the limit of {MAX_HOSTS:,}. Split the inventory.")
+    defaults = _shared(top.values.get("defaults", _empty(top.place)), "defaults", _SHARED_KEYS)
+    declared = _mapping(top.values.get("groups", _empty(top.place)), "groups")
+    groups = {name: _shared(node, "a group", _SHARED_KEYS) for name, node in declared.values.items()}
+    hosts = [_host(name, place, node, defaults, groups) for name, (place, node) in entries.items()]
+    used = {group for host in hosts for group in host.groups}
+    for name in groups.keys() - used:
+        advice = suggest(name, sorted(used)) if used else f"Give a host 'groups: [{name}]'."
+        raise declared.key_places[name].error(f"no host is in the group {quoted(name)}. {advice}")
+    return hosts
+
+
+def _entries(node: Node | None, top: Place) -> dict[str, tuple[Place, Node]]:
+    if isinstance(node, Sequence) and node.items:
+        return {single(item, "a host in a list", str): (item.place, _empty(item.place)) for item in node.items}
+    if isinstance(node, Mapping) and node.values:
+        return {name: (node.key_places[name], value) for name, value in node.values.items()}
+    place = node.place if node else top
+    raise place.error("'hosts' must name at least one host, like 'orin-1: {address: nvidia@10.0.0.5}'.")
+
+
+def _host(name: str, place: Place, node: Node, defaults: dict[str, Any], groups: dict[str, dict[str, Any]]) -> Host:
+    _checked(name, place, fields.host_name)
+    if isinstance(node, Scalar) and not node.is_null:
+        node = Mapping(node.place, {"address": node}, {"address": node.place})
+    own = _shared(node, "a host", _HOST_KEYS)
+    written = _mapping(node, "a host").values
+    listed = written.get("groups", Sequence(place, []))
+    items = listed.items if isinstance(listed, Sequence) else [listed]
+    its_groups = tuple(dict.fromkeys(single(item, "groups", fields.group_name) for item in items))
+    layers = [defaults, *(groups.get(group, {}) for group in its_groups), own]
+    settings = {key: value for layer in layers for key, value in layer.items()}
+    for key in ("env", "labels"):
+        settings[key] = {name: value for layer in layers for name, value in layer.get(key, {}).items()}
+    if "local" in written and single(written["local"], "local", flag):
+        if "address" in written:
+            raise place.error(f"{name} is both local and at an address. Remove one.")
+        return Host(name, None, groups=its_groups, **settings)
+    address = single(written["address"], "address", str) if "address" in written else name
+    try:
+        return Host(name, parse_address(address), groups=its_groups, **settings)
+    except InputError as error:
+        raise written.get("address", _empty(place)).place.error(str(error)) from None
+
+
+def _shared(node: Node, what: str, known_keys: tuple[str, ...]) -> dict[str, Any]:
+    mapping = _mapping(node, what)
+    refuse_unknown_keys(mapping, known_keys, f"{what} has no key")
+    found: dict[str, Any] = {}
+    for key, value in mapping.values.items():
+        if key in ("python", "worker"):
+            # A null takes back what a group or the defaults set.
+            found[key] = None if isinstance(value, Scalar) and value.is_null else single(value, key, fields.command)
+        elif key in ("env", "labels"):
+            found[key] = _named(_mapping(value, key), fields.variable_name if key == "env" else fields.label_name)
+    return found
+
+
+def _named(mapping: Mapping, check: Callable[[str], str]) -> dict[str, str]:
+    return {
+        _checked(name, mapping.key_places[name], check): single(node, name, fields.one_line)
+        for name, node in mapping.values.items()
+    }
+
+
+def _checked(name: str, place: Place, check: Callable[[str], str]) -> str:
+    try:
+        return check(name)
+    except ValueError as error:
+        raise place.error(str(error)) from None
+
+
+def _mapping(node: Node, what: str) -> Mapping:
+    return _empty(node.place) if isinstance(node, Scalar) and node.is_null else as_mapping(node, what)
+
+
+def _empty(place: Place) -> Mapping:
+    return Mapping(place, {}, {})

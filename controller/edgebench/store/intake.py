@@ -1,0 +1,125 @@
+"""Checks a journal line by line, before any of it is stored."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, TypedDict
+
+import msgspec
+
+from edgebench.store.shapes import (
+    Amount,
+    CaseStatus,
+    Count,
+    Details,
+    HostStatus,
+    Name,
+    Number,
+    Positive,
+    System,
+    Text,
+    checked,
+)
+from edgebench_agent.display.cases import case_label
+from edgebench_agent.journal.fold import Fold
+from edgebench_agent.journal.reader import JournalError
+
+# Three days of a Jetson's telemetry at 10 Hz.
+MAX_JOURNAL_BYTES = 2**30
+_MAX_SERIES = 5000
+_MAX_CASES = 100_000
+_MAX_DEPTH = 40
+
+
+class _Case(TypedDict):
+    id: Text
+    workload: Name
+    version: Count
+    params: dict[Name, Any]
+    device: Name
+
+
+def _shape(**fields: Any) -> Any:
+    return msgspec.defstruct("Record", list(fields.items()))
+
+
+_SHAPES = {
+    "run": _shape(format=Count, run=Name, plan=Text, label=Text | None, started=Name, commit=Name | None, t=Number),
+    "system": _shape(system=System),
+    "idle": _shape(start=Number, end=Number),
+    "cases": _shape(cases=Annotated[list[_Case], msgspec.Meta(max_length=_MAX_CASES)]),
+    "turn": _shape(case=Count),
+    "discarded": _shape(case=Count),
+    "facts": _shape(case=Count, metrics=dict[Name, Number], details=Details, figures=dict[Name, float]),
+    "round": _shape(
+        case=Count,
+        start=Number,
+        end=Number,
+        samples=Annotated[list[Positive], msgspec.Meta(min_length=1)],
+        iterations=Positive,
+        reference=Positive | None,
+        progress=Annotated[float, msgspec.Meta(ge=0, le=1)],
+    ),
+    "done": _shape(case=Count, status=CaseStatus, reason=Text | None, stop=Name | None, time=Amount),
+    "series": _shape(series=list[tuple[Name, dict[Name, Name]]]),
+    "sample": _shape(t=Number, values=list[Number | None]),
+    "end": _shape(status=HostStatus, error=Text | None, t=Number),
+}
+
+
+class CheckedJournal:
+    def __init__(self, run_id: str | None = None) -> None:
+        """The journal must be that run's, if one is named."""
+        self.fold = Fold(keep_telemetry=False)
+        self.first: dict[str, Any] = {}
+        # Of what has passed.
+        self.length = 0
+        self._run_id = run_id
+        self._line_count = 0
+
+    def add(self, lines: bytes) -> None:
+        for line in lines.splitlines(keepends=True):
+            if self.length + len(line) > MAX_JOURNAL_BYTES:
+                raise JournalError("the journal is over 1 GiB. Raise 'sample_interval', or split the plan.")
+            self._line_count += 1
+            try:
+                self._add(line)
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError, msgspec.MsgspecError) as error:
+                raise JournalError(
+                    f"line {self._line_count} of the journal is damaged ({str(error)[:200]}). Run the plan again."
+                ) from None
+            self.length += len(line)
+
+    def _add(self, line: bytes) -> None:
+        if not line.endswith(b"\n"):
+            raise ValueError("it is cut short")
+        # Unlike the standard library's, this reader refuses NaN, and text that is not Unicode.
+        record = msgspec.json.decode(line, type=dict[str, Any])
+        kind = record["type"]
+        if (kind == "run") != (self.length == 0) or self.fold.end or (kind == "cases" and self.fold.cases):
+            raise ValueError("it is out of order")
+        if kind == "run":
+            # First of all, because a later format may have other shapes.
+            self.fold.add(record)  # type: ignore[arg-type]
+        if kind in _SHAPES:
+            checked(record, _SHAPES[kind])
+        if kind not in ("sample", "round") and nesting(record) > _MAX_DEPTH:
+            raise ValueError("it is nested too deeply")
+        self._check_meaning(kind, record)
+        self.fold.add(record)  # type: ignore[arg-type]
+
+    def _check_meaning(self, kind: str, record: dict[str, Any]) -> None:
+        if kind == "run":
+            if self._run_id not in (None, record["run"]):
+                raise ValueError("it is another run's")
+            self.first = record
+        elif kind == "cases":
+            for case in record["cases"]:
+                case_label(case["workload"], case["params"])
+        elif kind == "series" and len(self.fold.timeline.series) + len(record["series"]) > _MAX_SERIES:
+            raise ValueError(f"it has over {_MAX_SERIES} series")
+
+
+def nesting(value: Any) -> int:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return 1 + max(map(nesting, value), default=0) if isinstance(value, list) else 0
