@@ -17,7 +17,7 @@ def send(kind, content):
 def journal(*records):
     send(b"journal", "".join(json.dumps(record) + "\\n" for record in records).encode())
 sys.stdin.buffer.read(int(re.search(r"read.(\\d+)", sys.argv[2])[1]))
-print("edgebench-loader present", flush=True)
+print("\\nedgebench-loader present", flush=True)
 run = json.loads(sys.stdin.buffer.readline())["arguments"]["name"].partition(".")[0]
 FIRST = dict(type="run", format=1, run=run, plan="p", label=None, started="2026", commit=None, t=0)
 CASE = dict(id="\\x1b[2J", workload="command", version=1, params={"run": "\\x1b]0;x\\x07"}, device="../../x\\x9b")
