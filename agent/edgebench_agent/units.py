@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-from decimal import Decimal
 
 from edgebench_agent.errors import quoted
 
@@ -19,6 +18,8 @@ _LONGEST_SECONDS = 30 * 86400
 
 
 def parse_count(text: str) -> int:
+    from decimal import Decimal
+
     digits = re.sub("[,_]", "", text) if _GROUPED_DIGITS.fullmatch(text) else text
     match = _COUNT.fullmatch(digits.strip())
     if not match:

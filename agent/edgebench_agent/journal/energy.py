@@ -8,12 +8,12 @@ from edgebench_agent.hardware.rails import SHARED_WITH_GPU
 from edgebench_agent.journal.records import RoundRecord
 from edgebench_agent.journal.result import Energy
 from edgebench_agent.journal.timeline import Series, Timeline, Window
+from edgebench_agent.run.pacing import MIN_POWER_WINDOW_SECONDS
 from edgebench_agent.sensors import names
 
 # Power sensors and energy counters change about ten times a second.
 MIN_TOTAL_SECONDS = 1.0
 MIN_POWER_SAMPLES = 5
-MIN_POWER_WINDOW_SECONDS = 0.15
 MIN_COUNTER_WINDOW_SECONDS = 1.0
 # For a driver whose power is an average over a second.
 MIN_AVERAGED_WINDOW_SECONDS = 2.0

@@ -6,6 +6,7 @@ import dataclasses
 from dataclasses import dataclass, field
 from typing import Any
 
+from edgebench_agent.journal.run_info import RunInfo as RunInfo
 from edgebench_agent.sensors import names
 from edgebench_agent.timing.statistics import Estimate
 
@@ -74,15 +75,6 @@ class HostResult:
     @property
     def succeeded(self) -> bool:
         return self.status == "ok" and all(case.status in ("ok", "skipped") for case in self.cases)
-
-
-@dataclass(frozen=True)
-class RunInfo:
-    run: str
-    plan: str
-    label: str | None
-    started: str
-    commit: str | None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,9 @@ from edgebench_agent.run.folder import RunFolder, boot_id, run_folder
 from edgebench_agent.run.pruning import prune
 
 HEARTBEAT_SECONDS = 2.0
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.2
+# Each piece of a journal costs the controller a transaction, and it may be following hundreds.
+_BATCH_SECONDS = 1.0
 _RECEIPT_SECONDS = 30.0
 _FULL_DISK_BYTES = 2**16
 
@@ -38,16 +40,18 @@ def answer(name: str, offset: int, job: dict[str, Any] | None, cancel: bool) -> 
 
 
 def _stream(folder: RunFolder, offset: int) -> None:
-    heartbeat_due = 0.0
+    heartbeat_due, batch_due = 0.0, clock.now() + _POLL_SECONDS
     while True:
         if clock.now() >= heartbeat_due:
             send("following")
             heartbeat_due = clock.now() + HEARTBEAT_SECONDS
         # Asked before reading, so that nothing can be written between the last read and the verdict.
         alive = is_being_written(folder.journal)
-        while lines := read_whole_lines(folder.journal, offset):
-            send("journal", lines)
-            offset += len(lines)
+        if not alive or clock.now() >= batch_due:
+            batch_due = clock.now() + _BATCH_SECONDS
+            while lines := read_whole_lines(folder.journal, offset):
+                send("journal", lines)
+                offset += len(lines)
         if not alive:
             return
         if b"cancel" in receive(_POLL_SECONDS):

@@ -7,7 +7,6 @@ from typing import Mapping
 from edgebench_agent.hardware.sysroot import sysroot
 from edgebench_agent.journal.records import PlannedCase
 from edgebench_agent.plan.model import Case, PowerSetting
-from edgebench_agent.power.setting import apply_setting
 from edgebench_agent.power.tools import PowerError, PowerRefused
 from edgebench_agent.power.undo import UndoLog
 from edgebench_agent.run.devices import place_cases
@@ -40,6 +39,8 @@ def _set_power(batch: Batch, rig: Rig, undo: UndoLog) -> bool:
     """False if that cannot be done, which ends the batch's cases."""
     if batch.power == PowerSetting():
         return True
+    from edgebench_agent.power.setting import apply_setting
+
     # A mode changes which CPUs are online, and torch counts them only when it starts.
     rig.worker.stop()
     try:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import subprocess
+import time
 import zlib
 from dataclasses import asdict, dataclass
-from datetime import datetime, timezone
 from typing import Any
 
-from edgebench_agent.journal.result import RunInfo
+from edgebench_agent.journal.run_info import RunInfo
 from edgebench_agent.plan.model import Attachment, Case, Plan
 
 
@@ -46,9 +46,9 @@ def folder_name(run_id: str, host: str | None) -> str:
 
 
 def new_job(plan: Plan, label: str | None = None) -> Job:
-    started = datetime.now(timezone.utc)
-    run_id = f"{started:%Y%m%d-%H%M%S}-{os.urandom(3).hex()}"
-    return Job(RunInfo(run_id, plan.name, label, started.isoformat(timespec="seconds"), _git_commit()), plan)
+    now = time.gmtime()
+    run_id = f"{time.strftime('%Y%m%d-%H%M%S', now)}-{os.urandom(3).hex()}"
+    return Job(RunInfo(run_id, plan.name, label, time.strftime("%Y-%m-%dT%H:%M:%S+00:00", now), _git_commit()), plan)
 
 
 def _git_commit() -> str | None:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from edgebench_agent.journal.energy import MIN_POWER_WINDOW_SECONDS
 from edgebench_agent.plan.model import Case
 from edgebench_agent.workloads.definition import HOST_DEVICE, is_gpu
 
 ROUNDS_IN_BUDGET = 10
+MIN_POWER_WINDOW_SECONDS = 0.15
 _WARMUP_SHARE = 0.25
 _CPU_LEAD_IN_SHARE = 0.2
 

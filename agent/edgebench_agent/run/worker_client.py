@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import json
 import os
 import select
@@ -10,7 +11,8 @@ import signal
 import subprocess
 import sys
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Callable
 
 from edgebench_agent import clock
 from edgebench_agent.errors import describe_exit, last_line
@@ -114,6 +116,7 @@ class WorkerClient:
                 stderr=log,
                 env={name: value for name, value in os.environ.items() if name not in kind.removed_variables},
                 start_new_session=True,
+                preexec_fn=None if kind.uses_torch or self._container else _worker_in_this_python(self._folder.files),
             )
         self._kind = kind
         assert self._process.stdin
@@ -174,3 +177,28 @@ class WorkerClient:
         if said:
             reason += f" after printing {said!r}"
         return RequestFailed(f"{reason}. See {self._folder.log}.")
+
+
+def _worker_in_this_python(files: Path) -> Callable[[], None] | None:
+    """Turns the forked child into the worker before it can exec one, which spares a start of Python."""
+    # macOS's frameworks do not survive a fork.
+    if sys.platform == "darwin":
+        return None
+    from edgebench_agent.worker.main import main
+
+    def become_worker() -> None:
+        try:
+            # The supervisor's objects must not be collected here, and close descriptors that are no longer theirs.
+            gc.freeze()
+            gc.enable()
+            for descriptor in map(int, os.listdir("/dev/fd")):
+                if descriptor > 2:
+                    with contextlib.suppress(OSError):
+                        os.close(descriptor)
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                signal.signal(number, signal.SIG_DFL)
+            main(str(files))
+        finally:
+            os._exit(1)
+
+    return become_worker

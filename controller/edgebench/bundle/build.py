@@ -12,6 +12,7 @@ from pathlib import Path
 import edgebench_agent
 from edgebench_agent.errors import EdgebenchError
 
+ENTRY = Path(__file__).with_name("entry.py")
 _SHEBANG = b"#!/usr/bin/env python3\n"
 _PACKED_SUFFIXES = (".py", ".json", ".yaml", ".cu", ".typed", ".service", ".conf")
 
@@ -39,6 +40,6 @@ def build_bundle() -> Bundle:
         if path.suffix in _PACKED_SUFFIXES
     }
     with zipfile.ZipFile(buffer, "a") as archive:
-        for name, path in sorted({**files, "__main__.py": here / "entry.py"}.items()):
+        for name, path in sorted({**files, "__main__.py": ENTRY}.items()):
             archive.writestr(zipfile.ZipInfo(name), path.read_bytes(), zipfile.ZIP_DEFLATED)
     return Bundle(_SHEBANG + buffer.getvalue())

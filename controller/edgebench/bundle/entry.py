@@ -5,15 +5,20 @@ This file stays readable by older Pythons, so that it can tell them what is wron
 
 import os
 import sys
+from pathlib import Path
+from typing import Optional
 
 
-def unpack(archive: str) -> str:
+def place_for(archive: str) -> Path:
     import hashlib
 
     from edgebench_agent.home import data_folder
 
     with open(archive, "rb") as file:
-        target = data_folder("agents") / hashlib.sha256(file.read()).hexdigest()[:20]
+        return data_folder("agents") / hashlib.sha256(file.read()).hexdigest()[:20]
+
+
+def unpack(archive: str, target: Path) -> str:
     if not target.is_dir():
         import shutil
         import tempfile
@@ -37,12 +42,14 @@ def unpack(archive: str) -> str:
     return str(target)
 
 
-def use_unpacked(archive: str) -> None:
+def use_unpacked(archive: str, target: Optional[Path] = None) -> None:
     """Makes every later import of the agent and its dependencies come from the unpacked copy."""
     try:
-        folder = unpack(archive)
+        folder = unpack(archive, target or place_for(archive))
     except OSError as error:
-        sys.exit(f"cannot unpack the agent: {error}. Set EDGEBENCH_HOME to a folder that you can write.")
+        sys.exit(
+            f"cannot unpack the agent: {error}. Free some space, or set EDGEBENCH_HOME to a folder that you can write."
+        )
     for name in [name for name in sys.modules if name.partition(".")[0] == "edgebench_agent"]:
         del sys.modules[name]
     others = [path for path in sys.path if os.path.abspath(path) != archive]

@@ -5,8 +5,9 @@ from __future__ import annotations
 import inspect
 import shlex
 import sys
+import zlib
 
-from edgebench.bundle.build import Bundle
+from edgebench.bundle.build import ENTRY, Bundle
 from edgebench.fleet import loader
 from edgebench.inventory.hosts import Host
 from edgebench_agent import home
@@ -25,8 +26,9 @@ _USUAL_PYTHONS = (
 
 
 def loader_source(bundle: Bundle) -> bytes:
+    arguments = bundle.sha256, len(bundle.content), zlib.crc32(bundle.content), MARKER, ENTRY.read_text()
     call = (
-        f"try:\n    load(data_folder('agents'), {bundle.sha256!r}, {len(bundle.content)}, {MARKER!r})\n"
+        f"try:\n    load(data_folder('agents'), *{arguments!r})\n"
         "except OSError as error:\n"
         "    sys.exit(f'cannot store the agent: {error}. Free some space, or set EDGEBENCH_HOME on the host.')"
     )

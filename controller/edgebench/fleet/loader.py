@@ -3,20 +3,23 @@
 It is sent as source, after that of edgebench_agent/home.py.
 """
 
-import hashlib
+import gc
 import os
 import sys
-import zipimport
+import zlib
 from pathlib import Path
 from typing import Any, Dict
 
 
-def load(agents: Path, sha256: str, size: int, marker: str) -> None:
+def load(agents: Path, sha256: str, size: int, crc32: int, marker: str, entry_source: str) -> None:
     bundle = agents / f"{sha256[:20]}.pyz"
-    present = bundle.is_file() and hashlib.sha256(bundle.read_bytes()).hexdigest() == sha256
+    # A checksum finds damage on the disk, and spares loading OpenSSL.
+    present = bundle.is_file() and zlib.crc32(bundle.read_bytes()) == crc32
     sys.stdout.buffer.write(f"\n{marker} {'present' if present else 'missing'}\n".encode())
     sys.stdout.buffer.flush()
     if not present:
+        import hashlib
+
         content = sys.stdin.buffer.read(size)
         if hashlib.sha256(content).hexdigest() != sha256:
             # As if by a signal: the connection broke, and the controller may try again.
@@ -27,11 +30,14 @@ def load(agents: Path, sha256: str, size: int, marker: str) -> None:
             draft.replace(bundle)
         finally:
             draft.unlink(missing_ok=True)
+    # Importing makes many objects and no garbage.
+    gc.set_threshold(50_000)
     entry: Dict[str, Any] = {"__name__": "edgebench_entry"}
-    exec(zipimport.zipimporter(str(bundle)).get_source("__main__") or "", entry)
-    sys.path.insert(0, str(bundle))
-    entry["use_unpacked"](str(bundle))
+    exec(entry_source, entry)
+    entry["use_unpacked"](str(bundle), bundle.with_suffix(""))
 
     from edgebench_agent.link.main import main
 
     main()
+    # Taking the interpreter apart would cost as much as a short run's work.
+    os._exit(0)

@@ -13,16 +13,17 @@ from edgebench_agent.workloads.task import Context, Facts, Failure, Task
 
 _KEPT_OUTPUT_BYTES = 2**20
 _EXIT_POLL_SECONDS = 0.01
+_FIRST_FOLDER = os.open(".", getattr(os, "O_PATH", os.O_RDONLY))
 
 
 def build(params: Params, context: Context) -> Task:
     environment = {**os.environ, **params["env"]} if "env" in params else None
-    folder = context.files if "files" in params else None
+    os.chdir(context.files if "files" in params else _FIRST_FOLDER)
     last_output = b""
 
     def run() -> None:
         nonlocal last_output
-        last_output = _run_once(params["run"], environment, folder)
+        last_output = _run_once(params["run"], environment)
 
     def observe() -> Facts:
         if "figures" not in params:
@@ -32,13 +33,14 @@ def build(params: Params, context: Context) -> Task:
     return Task(run, observe=observe)
 
 
-def _run_once(command: str, environment: Mapping[str, str] | None, folder: os.PathLike[str] | None) -> bytes:
+def _run_once(command: str, environment: Mapping[str, str] | None) -> bytes:
     with subprocess.Popen(
         ["/bin/sh", "-c", command],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         env=environment,
-        cwd=folder,
+        # With this and no cwd, it is started by posix_spawn, in a time that does not depend on the worker's size.
+        close_fds=False,
     ) as process:
         output = _drain(process)
     if process.returncode:
