@@ -90,11 +90,11 @@ def _jetson(jetson: Jetson, root: Path, nvml_gpus: list[dict[str, Any]]) -> dict
     mode = current_mode(root, modes)
     gpu = _known({"index": 0, "name": jetson.gpu_name, "compute_capability": jetson.compute_capability})
     return {
-        "jetson": _known({**vars(jetson), "gpu_top_hertz": max(map(int, clocks), default=None)}),
+        "jetson": _known({**jetson._asdict(), "gpu_top_hertz": max(map(int, clocks), default=None)}),
         # Where NVML exists, it describes this same GPU.
         "gpus": [{**gpu, **nvml_gpus[0]}, *nvml_gpus[1:]] if nvml_gpus else [gpu],
         "power_mode": mode and mode.name,
-        "power_modes": [_known(vars(one)) for one in modes],
+        "power_modes": [_known(one._asdict()) for one in modes],
     }
 
 

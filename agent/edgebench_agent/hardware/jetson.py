@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from edgebench_agent.hardware.sysroot import matching, text_or_none
 
@@ -42,8 +42,7 @@ _TEGRA_GPU_DEVFREQ = re.compile(r"[15]7000000\.(gpu|gp10b|gv11b|ga10b)|gpu-gpc-0
 _L4T_PACKAGE = re.compile(r"^Package: nvidia-l4t-core\n(?:.+\n)*?Version: (\d+(?:\.\d+)*).*", re.M)
 
 
-@dataclass(frozen=True)
-class Jetson:
+class Jetson(NamedTuple):
     soc: str | None
     module: str | None
     l4t: str | None

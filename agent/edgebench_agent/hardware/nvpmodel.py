@@ -6,8 +6,8 @@ import functools
 import math
 import re
 import time
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from edgebench_agent.hardware.programs import output_of
 from edgebench_agent.hardware.sysroot import text_or_none
@@ -16,8 +16,7 @@ from edgebench_agent.hardware.sysroot import text_or_none
 _ASK_AGAIN_SECONDS = 30
 
 
-@dataclass(frozen=True)
-class PowerMode:
+class PowerMode(NamedTuple):
     id: int
     name: str
     # None for no cap.

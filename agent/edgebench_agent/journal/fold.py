@@ -9,9 +9,10 @@ from edgebench_agent.findings.evidence import Evidence
 from edgebench_agent.findings.registry import findings_for
 from edgebench_agent.journal.case_result import CaseRecords, case_result
 from edgebench_agent.journal.reader import JournalError, parse_records
-from edgebench_agent.journal.records import FORMAT, EndRecord, Record
+from edgebench_agent.journal.records import EndRecord, Record
 from edgebench_agent.journal.relations import relate
 from edgebench_agent.journal.result import HostResult, own_view
+from edgebench_agent.journal.run_info import JOURNAL_FORMAT
 from edgebench_agent.journal.timeline import Series, Timeline, Window
 
 WAITING = "waiting for another run"
@@ -55,9 +56,9 @@ class Fold:
         elif record["type"] == "series":
             self.timeline.series.extend(Series(name, labels) for name, labels in record["series"])
         elif record["type"] == "run":
-            if record["format"] > FORMAT:
+            if record["format"] > JOURNAL_FORMAT:
                 raise JournalError(
-                    f"the journal has format {record['format']}, and this release reads up to {FORMAT}. "
+                    f"the journal has format {record['format']}, and this release reads up to {JOURNAL_FORMAT}. "
                     "Upgrade edgebench."
                 )
         elif record["type"] == "waiting":

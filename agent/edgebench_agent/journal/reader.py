@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import fcntl
 import json
+import os
+import threading
 from pathlib import Path
-from typing import Iterator
+from typing import TYPE_CHECKING, Iterator
 
 from edgebench_agent.errors import EdgebenchError
-from edgebench_agent.journal.records import Record
+
+if TYPE_CHECKING:
+    from edgebench_agent.journal.records import Record
 
 _CHUNK_BYTES = 2**20
 
@@ -45,3 +49,16 @@ def is_being_written(path: Path) -> bool:
         except BlockingIOError:
             return True
     return False
+
+
+def when_no_longer_written(path: Path) -> int:
+    """A descriptor that becomes readable then."""
+    readable, writable = os.pipe()
+
+    def wait() -> None:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
+        os.close(writable)
+
+    threading.Thread(target=wait, daemon=True).start()
+    return readable

@@ -7,8 +7,6 @@ from __future__ import annotations
 
 from typing import Any, Literal, TypedDict, Union
 
-FORMAT = 1
-
 
 class RunRecord(TypedDict):
     """Always first."""

@@ -1,8 +1,10 @@
-"""Who a run is."""
+"""Who a run is, as its journal's first record says."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+
+JOURNAL_FORMAT = 1
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,12 @@ import json
 import os
 import threading
 import time
-from typing import Callable, Sequence
+from typing import TYPE_CHECKING, Callable, Sequence
 
-from edgebench_agent.journal.records import Record
 from edgebench_agent.sensors.reading import Reading, SeriesKey
+
+if TYPE_CHECKING:
+    from edgebench_agent.journal.records import Record
 
 _DURABLE = ("done", "end")
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode

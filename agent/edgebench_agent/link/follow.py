@@ -6,16 +6,14 @@ import os
 from typing import Any
 
 from edgebench_agent import clock
-from edgebench_agent.journal.reader import is_being_written, read_whole_lines
+from edgebench_agent.journal.reader import is_being_written, read_whole_lines, when_no_longer_written
 from edgebench_agent.link.frames import receive, send
 from edgebench_agent.run.detach import start_detached
 from edgebench_agent.run.folder import RunFolder, boot_id, run_folder
 from edgebench_agent.run.pruning import prune
 
-HEARTBEAT_SECONDS = 2.0
-_POLL_SECONDS = 0.2
-# Each piece of a journal costs the controller a transaction, and it may be following hundreds.
-_BATCH_SECONDS = 1.0
+# The journal goes out this often too. Each piece costs the controller a transaction, and it may follow hundreds.
+HEARTBEAT_SECONDS = 1.0
 _RECEIPT_SECONDS = 30.0
 _FULL_DISK_BYTES = 2**16
 
@@ -40,22 +38,18 @@ def answer(name: str, offset: int, job: dict[str, Any] | None, cancel: bool) -> 
 
 
 def _stream(folder: RunFolder, offset: int) -> None:
-    heartbeat_due, batch_due = 0.0, clock.now() + _POLL_SECONDS
+    ended = when_no_longer_written(folder.journal)
     while True:
-        if clock.now() >= heartbeat_due:
-            send("following")
-            heartbeat_due = clock.now() + HEARTBEAT_SECONDS
+        send("following")
+        if b"cancel" in receive(HEARTBEAT_SECONDS, or_until=ended):
+            folder.cancel_request.touch()
         # Asked before reading, so that nothing can be written between the last read and the verdict.
         alive = is_being_written(folder.journal)
-        if not alive or clock.now() >= batch_due:
-            batch_due = clock.now() + _BATCH_SECONDS
-            while lines := read_whole_lines(folder.journal, offset):
-                send("journal", lines)
-                offset += len(lines)
+        while lines := read_whole_lines(folder.journal, offset):
+            send("journal", lines)
+            offset += len(lines)
         if not alive:
             return
-        if b"cancel" in receive(_POLL_SECONDS):
-            folder.cancel_request.touch()
 
 
 def _why_unfinished(folder: RunFolder) -> str:

@@ -13,9 +13,10 @@ def send(kind: str, content: bytes | str = b"") -> None:
     sys.stdout.buffer.flush()
 
 
-def receive(timeout_seconds: float) -> list[bytes]:
+def receive(timeout_seconds: float, or_until: int | None = None) -> list[bytes]:
     """The words that the controller has sent, if any came in time. Raises BrokenPipeError once it has gone."""
-    if not select.select([sys.stdin], [], [], timeout_seconds)[0]:
+    watched = [sys.stdin.fileno(), *([] if or_until is None else [or_until])]
+    if watched[0] not in select.select(watched, [], [], timeout_seconds)[0]:
         return []
     words = os.read(sys.stdin.fileno(), 1000)
     if not words:

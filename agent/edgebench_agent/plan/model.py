@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any, Collection, Mapping
+from typing import Any, Collection, Mapping, NamedTuple
 
 
-@dataclass(frozen=True)
-class PowerSetting:
+class PowerSetting(NamedTuple):
     """By default, the device as it is."""
 
     mode: str | None = None

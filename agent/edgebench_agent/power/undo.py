@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from edgebench_agent.hardware.nvpmodel import PowerMode, current_mode, power_modes
 from edgebench_agent.hardware.sysroot import text_or_none
@@ -16,8 +16,7 @@ from edgebench_agent.power.tools import PowerError
 FORMAT = 1
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """Either a mode to go back to, or a file of clocks to restore."""
 
     mode_id: int | None = None
@@ -88,7 +87,7 @@ class UndoLog:
             return
         draft = data_folder("power") / "undo.new"
         with draft.open("w") as file:
-            json.dump({"format": FORMAT, "steps": [asdict(step) for step in steps]}, file)
+            json.dump({"format": FORMAT, "steps": [step._asdict() for step in steps]}, file)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(self._path)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Mapping
+from typing import TYPE_CHECKING, Mapping
 
 from edgebench_agent.hardware.sysroot import sysroot
-from edgebench_agent.journal.records import PlannedCase
 from edgebench_agent.plan.model import Case, PowerSetting
 from edgebench_agent.power.tools import PowerError, PowerRefused
 from edgebench_agent.power.undo import UndoLog
@@ -16,6 +15,9 @@ from edgebench_agent.run.schedule import Batch, schedule
 from edgebench_agent.run.stage import Stage
 from edgebench_agent.run.worker_client import WorkerClient
 from edgebench_agent.workloads.registry import WORKLOADS
+
+if TYPE_CHECKING:
+    from edgebench_agent.journal.records import PlannedCase
 
 
 def benchmark(stage: Stage) -> None:

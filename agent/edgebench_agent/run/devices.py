@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 from edgebench_agent.hardware.cuda_support import why_no_cuda
 from edgebench_agent.plan.model import Case
 from edgebench_agent.workloads.definition import HOST_DEVICE
 
 
-@dataclass(frozen=True)
-class Placed:
+class Placed(NamedTuple):
     case: Case
     # The status and reason of a case that cannot be tried.
     refusal: tuple[str, str] | None = None

@@ -8,22 +8,25 @@ import json
 import os
 import shutil
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from edgebench_agent import clock
 from edgebench_agent.hardware.programs import output_of
 from edgebench_agent.hardware.sysroot import sysroot, text_or_none
 from edgebench_agent.home import data_folder, data_home
-from edgebench_agent.journal.records import FORMAT, RunRecord
+from edgebench_agent.journal.run_info import JOURNAL_FORMAT
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.run.job import Job
+
+if TYPE_CHECKING:
+    from edgebench_agent.journal.records import RunRecord
 
 _RESERVE_BYTES = 8192
 
 
-@dataclass(frozen=True)
-class RunFolder:
+class RunFolder(NamedTuple):
     path: Path
 
     @property
@@ -102,7 +105,7 @@ def _first_record(job: Job) -> RunRecord:
     info = job.info
     return {
         "type": "run",
-        "format": FORMAT,
+        "format": JOURNAL_FORMAT,
         "run": info.run,
         "plan": info.plan,
         "label": info.label,

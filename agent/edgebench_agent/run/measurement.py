@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from edgebench_agent import clock
 from edgebench_agent.journal.writer import JournalWriter
@@ -20,8 +20,7 @@ from edgebench_agent.units import format_seconds
 _SUSPEND_SECONDS = 0.25
 
 
-@dataclass(frozen=True)
-class Rig:
+class Rig(NamedTuple):
     """What all of a run's measurements share."""
 
     worker: WorkerClient

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Hashable, Mapping, Sequence
+from typing import Hashable, Mapping, NamedTuple, Sequence
 
 from edgebench_agent.plan.model import Case, PowerSetting
 from edgebench_agent.run.environment import arithmetic_overrides
@@ -18,13 +17,12 @@ _BUILDING_SECONDS = 0.5
 _TORCH_START_SECONDS = 5.0
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     """What one worker does in its life. The cases of a group, named by their keys, are interleaved."""
 
     kind: WorkerKind
     power: PowerSetting
-    groups: list[list[int]] = field(default_factory=list)
+    groups: list[list[int]]
 
 
 def worker_kind(case: Case, environment: Mapping[str, str]) -> WorkerKind:
@@ -39,7 +37,7 @@ def schedule(cases: Mapping[int, Case], environment: Mapping[str, str]) -> list[
     for index, case in cases.items():
         workload, kind = WORKLOADS[case.workload], worker_kind(case, environment)
         key = kind, case.power, index if workload.runs_users_code else None
-        batch = batches.setdefault(key, Batch(kind, case.power))
+        batch = batches.setdefault(key, Batch(kind, case.power, []))
         if case.sustain_seconds or workload.runs_alone(case.params):
             batch.groups.append([index])
             continue

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.run.cancellation import Cancellation
@@ -10,8 +9,7 @@ from edgebench_agent.run.job import Job
 from edgebench_agent.run.sampler import Sampler
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(NamedTuple):
     """A device that is held and being sampled, ready for a run's work."""
 
     job: Job

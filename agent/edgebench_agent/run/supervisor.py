@@ -7,12 +7,11 @@ import json
 import os
 import shutil
 from pathlib import Path
-from typing import Callable
+from typing import TYPE_CHECKING, Callable
 
 from edgebench_agent import clock
 from edgebench_agent.errors import EdgebenchError, describe_os_error
 from edgebench_agent.hardware.sysroot import sysroot
-from edgebench_agent.journal.records import Record
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.power.undo import UndoLog
 from edgebench_agent.run.awake import kept_awake
@@ -26,6 +25,9 @@ from edgebench_agent.run.sampler import Sampler
 from edgebench_agent.run.stage import Stage
 from edgebench_agent.sensors.sensor_set import SensorSet
 from edgebench_agent.system import describe_system
+
+if TYPE_CHECKING:
+    from edgebench_agent.journal.records import Record
 
 _IDLE_SAMPLES = 2
 

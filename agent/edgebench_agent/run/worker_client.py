@@ -10,9 +10,8 @@ import select
 import signal
 import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 from edgebench_agent import clock
 from edgebench_agent.errors import describe_exit, last_line
@@ -26,8 +25,7 @@ _CONTAINER_EXIT_SECONDS = 15.0
 _LOG_TAIL_BYTES = 2000
 
 
-@dataclass(frozen=True)
-class WorkerKind:
+class WorkerKind(NamedTuple):
     """Cases of one kind can share a worker."""
 
     uses_torch: bool

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, NamedTuple
 
 from edgebench_agent.hardware.sysroot import PolledFile, matching
 from edgebench_agent.sensors import names
@@ -51,8 +50,7 @@ class Cpu:
         return Reading(names.CPU_CLOCK, self._labels, self._kilohertz.read_int() * 1000)
 
 
-@dataclass(frozen=True)
-class CpuClocks:
+class CpuClocks(NamedTuple):
     cpus: list[Cpu]
 
     def read(self) -> list[Reading]:

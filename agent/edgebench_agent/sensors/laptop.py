@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, NamedTuple
 
 from edgebench_agent.hardware.laptop import is_suspended, may_sleep, nvidia_pci_gpus, power_supplies
 from edgebench_agent.hardware.sysroot import read_text, text_or_none
@@ -12,8 +11,7 @@ from edgebench_agent.sensors import names
 from edgebench_agent.sensors.reading import Reading, Sensor, Unavailable, reading
 
 
-@dataclass(frozen=True)
-class PowerSource:
+class PowerSource(NamedTuple):
     root: Path
 
     def read(self) -> Iterator[Reading]:
@@ -26,16 +24,14 @@ class PowerSource:
             yield reading(names.ON_BATTERY, int("Discharging" in states))
 
 
-@dataclass(frozen=True)
-class PlatformProfile:
+class PlatformProfile(NamedTuple):
     file: Path
 
     def read(self) -> Iterator[Reading]:
         yield reading(names.PLATFORM_PROFILE, 1, profile=read_text(self.file))
 
 
-@dataclass(frozen=True)
-class GpuSleep:
+class GpuSleep(NamedTuple):
     gpu: Path
 
     def read(self) -> Iterator[Reading]:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, NamedTuple
 
 from edgebench_agent.hardware.memory import parse_meminfo
 from edgebench_agent.hardware.sysroot import PolledFile
@@ -12,8 +11,7 @@ from edgebench_agent.sensors import names
 from edgebench_agent.sensors.reading import Reading, Sensor, reading
 
 
-@dataclass(frozen=True)
-class Memory:
+class Memory(NamedTuple):
     meminfo: PolledFile
 
     def read(self) -> Iterator[Reading]:

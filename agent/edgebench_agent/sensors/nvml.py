@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, NamedTuple
 
 from edgebench_agent.hardware import nvml
 from edgebench_agent.hardware.jetson import is_jetson
@@ -32,8 +31,7 @@ _BELIEVABLE_WITHOUT_LIMIT_WATTS = 300
 _rejections: dict[int, int] = {}
 
 
-@dataclass(frozen=True)
-class GpuSensor:
+class GpuSensor(NamedTuple):
     gpu: nvml.Gpu
     # Laptops at times report 590 or 752 W with a success status.
     believable_watts: float
@@ -83,8 +81,7 @@ class GpuSensor:
         return None if is_bogus else int(milliwatts)
 
 
-@dataclass(frozen=True)
-class EnergyCounter:
+class EnergyCounter(NamedTuple):
     gpu: nvml.Gpu
 
     def read(self) -> Iterator[Reading]:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import enum
 import importlib
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Sequence
+from typing import Callable, NamedTuple, Sequence
 
 from edgebench_agent.hardware.apple import is_mac
 from edgebench_agent.hardware.jetson import is_jetson
@@ -20,8 +19,7 @@ class Pace(enum.Enum):
     FALLBACK = "every sample, until one shows that it adds nothing to the sources before it"
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     name: str
     # Gives a sensor for each thing that can fail or block by itself. Raises Unavailable if there is none.
     find: Callable[[Path], Sequence[Sensor]]

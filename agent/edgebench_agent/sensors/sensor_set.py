@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import threading
 import time
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Sequence
+from typing import NamedTuple, Sequence
 
 from edgebench_agent.hardware.sysroot import PolledFile, sysroot
 from edgebench_agent.sensors import names
@@ -17,8 +16,7 @@ from edgebench_agent.sensors.registry import SOURCES, Pace, Source
 SLOW_SECONDS = 1.0
 
 
-@dataclass(frozen=True)
-class _Found:
+class _Found(NamedTuple):
     source: Source
     slots: list[Slot]
     up: Reading

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, NamedTuple
 
 from edgebench_agent.hardware.sysroot import PolledFile, matching, text_or_none
 from edgebench_agent.sensors import names
@@ -22,8 +21,7 @@ def is_temperature(sensor: str, celsius: float) -> bool:
     return -60 < celsius < 200 and not sensor.startswith("pmic")
 
 
-@dataclass(frozen=True)
-class Zone:
+class Zone(NamedTuple):
     temp: PolledFile
     sensor: str
 

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import itertools
 import time
-from dataclasses import dataclass
-from typing import Callable
+from typing import Callable, NamedTuple
 
 from edgebench_agent.timing.warmup import MIN_BLOCK_SECONDS, TimeBlock, fill_block
 
 
-@dataclass(frozen=True)
-class Blocks:
+class Blocks(NamedTuple):
     # Seconds per iteration, of each block.
     samples: list[float]
     # Everything that ran, for energy per iteration.

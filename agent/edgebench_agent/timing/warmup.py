@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Callable
+from typing import Callable, NamedTuple
 
 from edgebench_agent.timing.statistics import median
 
@@ -16,8 +15,7 @@ WINDOW_BLOCKS = 3
 SETTLED_WITHIN = 0.03
 
 
-@dataclass(frozen=True)
-class Warmup:
+class Warmup(NamedTuple):
     block_iterations: int
     # Seconds per iteration, of every block in order.
     samples: list[float]

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, Callable, Mapping, Sequence
+from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 from edgebench_agent.workloads.parameters import Parameter
 
@@ -17,8 +16,7 @@ def is_gpu(device: str) -> bool:
     return device not in ("cpu", HOST_DEVICE)
 
 
-@dataclass(frozen=True)
-class Workload:
+class Workload(NamedTuple):
     """Its implementation is the function `build(params, context)` in the module `task` of its folder."""
 
     name: str

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import enum
-from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 from edgebench_agent.errors import quoted, suggest
 
@@ -18,8 +17,7 @@ class Shape(enum.Enum):
     NAMED_DATA = "a mapping of axes whose values are any data"
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(NamedTuple):
     convert: Callable[[str], Any] = str
     default: Any = None
     required: bool = False

@@ -6,7 +6,7 @@ import os
 import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 
 class Skip(Exception):
@@ -27,8 +27,7 @@ class Facts:
     figures: dict[str, float] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(NamedTuple):
     device: str
     timeout_seconds: float
     # Where the files that came with the plan are.

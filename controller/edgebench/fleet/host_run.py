@@ -55,6 +55,7 @@ class HostRun:
         self._journal = CheckedJournal(dispatch.run_id)
         self._is_attaching = self._may_have_started = is_attaching
         self._has_answered = False
+        self._told_to_cancel: Link | None = None
         self._backoff = Backoff()
 
     def run(self) -> None:
@@ -128,7 +129,9 @@ class HostRun:
 
     def _obey(self, link: Link) -> None:
         if self._dispatch.cancelled.is_set():
-            link.send(b"cancel\n")
+            if self._told_to_cancel is not link:
+                self._told_to_cancel = link
+                link.send(b"cancel\n")
         elif self._dispatch.detached.is_set():
             raise _Detached
 

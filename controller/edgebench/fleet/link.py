@@ -7,14 +7,13 @@ import json
 import re
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, TypeVar
 
 import msgspec
 
-from edgebench.bundle.build import Bundle, build_bundle
+from edgebench.bundle.build import build_bundle
 from edgebench.fleet.bootstrap import COMMAND, MARKER, NO_PYTHON_STATUS, first_input, loader_source
+from edgebench.fleet.threads import in_background
 from edgebench.inventory.hosts import Host
 from edgebench.transport.base import SILENCE_SECONDS, Process
 from edgebench.transport.connector import Connector
@@ -33,25 +32,23 @@ class AgentFailed(EdgebenchError):
     """The host answered, but the agent could not do its work."""
 
 
-@dataclass
 class Courier:
     """Takes the agent to hosts."""
 
-    connector: Connector
-    bundle: Bundle = field(default_factory=build_bundle)
-
-    @cached_property
-    def _source(self) -> bytes:
-        return loader_source(self.bundle)
+    def __init__(self, connector: Connector) -> None:
+        self.connector = connector
+        # Packed while the first logins are under way.
+        self._packed = in_background(lambda: (bundle := build_bundle(), loader_source(bundle)))
 
     @contextlib.contextmanager
     def link(self, host: Host, on_upload: Callable[[], None] = lambda: None) -> Iterator[Link]:
         with contextlib.closing(self.connector.start(host, COMMAND)) as process:
             link = Link(process, host)
-            link.send(first_input(host, self._source))
+            bundle, source = self._packed.result()
+            link.send(first_input(host, source))
             if not link.has_agent():
                 on_upload()
-                link.send(self.bundle.content)
+                link.send(bundle.content)
             yield link
 
 

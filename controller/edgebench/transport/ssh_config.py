@@ -19,7 +19,7 @@ from edgebench.transport.base import SILENCE_SECONDS, Refused
 from edgebench_agent.errors import InputError
 
 _DEFAULT_CONNECT_SECONDS = 15.0
-# The agent speaks every two seconds.
+# The agent speaks every second.
 _SHORTEST_SILENCE_SECONDS = 5.0
 _DEFAULTS = {
     "port": ["22"],
