@@ -1,12 +1,21 @@
 PYTHON ?= python3
 PLAN ?= quick
 HOSTS ?=
+INVENTORY ?=
+REPORT ?= report.html
+CHOICE = $(foreach host,$(HOSTS),-H "$(host)") $(if $(INVENTORY),-i "$(INVENTORY)")
 BIN := .venv/bin
 
-.PHONY: bench test lint benchmarks torch
+.PHONY: bench monitor test lint benchmarks dashboards torch
 
-bench: .venv/.installed $(if $(HOSTS),,torch)
-	@$(BIN)/edgebench run "$(PLAN)" $(foreach host,$(HOSTS),-H "$(host)") $(ARGS)
+bench: .venv/.installed $(if $(HOSTS)$(INVENTORY),,torch)
+	@$(BIN)/edgebench run "$(PLAN)" $(CHOICE) --report "$(REPORT)" $(ARGS)
+
+monitor: .venv/.installed
+	@exec $(BIN)/python deploy/monitor.py $(CHOICE) $(ARGS)
+
+dashboards: .venv/.dev
+	$(BIN)/python -m dashboards.source
 
 test: lint .services/.ready
 	$(BIN)/pytest
@@ -18,8 +27,9 @@ lint: .venv/.dev torch
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmarks: .venv/.installed torch
+benchmarks: .services/.ready torch
 	$(BIN)/python -m pip install --quiet 'deepxde>=1.15,<2'
+	$(BIN)/python scripts/fetch_services.py --peers
 	$(BIN)/python -m benchmarks
 
 # A torch that already imports is kept: on a Jetson it is NVIDIA's build, which pip cannot replace.

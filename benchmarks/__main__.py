@@ -3,7 +3,10 @@
 import subprocess
 import sys
 
-BENCHMARKS = ("commands", "matmul", "pinn_cpu", "pinn_gpu", "sampling")
+BENCHMARKS = (
+    *("commands", "matmul", "pinn_cpu", "pinn_gpu", "sampling"),
+    *("fleet", "exporter", "verdicts", "large_store", "tracker"),
+)
 
 statuses = [subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode for name in BENCHMARKS]
 sys.exit(any(statuses))

@@ -54,6 +54,14 @@ def parse_sample_interval(written: str) -> float:
     return seconds
 
 
+def parse_share(written: str) -> float:
+    """From a percentage. Without its sign, 0.05 could be 5% or a hundredth of that."""
+    match = re.fullmatch(r"(\d{1,3}(?:\.\d{1,6})?) ?(%?)", written.strip(), re.ASCII)
+    if not match or (not match[2] and 0 < float(match[1]) < 1):
+        raise ValueError(f"{quoted(written)} is not a percentage. Write it like 5% or 0.5%.")
+    return float(match[1]) / 100
+
+
 def three_digits(value: float) -> str:
     rounded = float(f"{value:.3g}")
     if rounded == 0:

@@ -30,5 +30,5 @@ def test_a_journal_that_the_controller_followed_is_not_added_under_the_devices_o
 @pytest.mark.parametrize("content", ["", "hello\n", "[1]\n", '{"format": 1, "run": "x", "hosts": []}\n'])
 def test_anything_else_is_refused(tmp_path, content):
     (tmp_path / "file").write_text(content)
-    assert "this is not an edgebench journal" in call(CONTROLLER, "import", tmp_path / "file", status=2).stderr
+    assert "Save one with --format json" in call(CONTROLLER, "import", tmp_path / "file", status=2).stderr
     assert json.loads(call(CONTROLLER, "runs", "--format", "json").stdout) == []

@@ -4,11 +4,13 @@ import json
 import os
 import shutil
 import signal
+import sys
+from pathlib import Path
 
 import pytest
 
 from tests.support.boards import write_program
-from tests.support.programs import CONTROLLER, call, fetch, write_plan
+from tests.support.programs import CONTROLLER, ROOT, SERVICES, call, fetch, status_of, write_plan
 from tests.support.service_managers import write_launchd, write_systemd
 from tests.support.sshd import accepts, free_port
 
@@ -60,7 +62,7 @@ def test_deploy_repeat_upgrade_change_of_scope_and_undeploy(device, tmp_path, wr
         assert f"enable-linger {getpass.getuser()}" in (tmp_path / "bin/calls").read_text()
         unit = tmp_path / "root/etc/systemd/system/edgebench-agent.service"
         assert f"User={getpass.getuser()}\n" in (unit.parent / f"{unit.name}.d/edgebench.conf").read_text()
-        assert call(["systemd-analyze"], "verify", "--recursive-errors=no", unit).stderr == ""
+        assert call([SERVICES / "systemd-analyze"], "verify", "--recursive-errors=no", unit).stderr == ""
 
     assert [command("undeploy")["state"] for _ in range(2)] == ["removed", "not installed"]
     assert not accepts("127.0.0.1", port)
@@ -94,3 +96,42 @@ os.execv(rest[0], rest)
     assert "sudo needs a password" in command("deploy", *options, status=1)["error"]
     asking = {"SSH_ASKPASS": str(tmp_path / "bin/askpass"), "SSH_ASKPASS_REQUIRE": "force"}
     assert command("deploy", *options, own_env=asking)["state"] == "installed"
+
+
+def test_the_ansible_role_installs_a_working_agent_with_a_token(device, fleet, tmp_path):
+    _, env, user = device
+    env.update(write_systemd(tmp_path / "bin", tmp_path / "root"))
+    call(CONTROLLER, "bundle", "-o", tmp_path / "agent.pyz")
+    (tmp_path / "token").write_text("0123456789abcdef")
+    url = f"http://127.0.0.1:{free_port()}/metrics"
+    variables = {
+        "ansible_python_interpreter": sys.executable,
+        "ansible_remote_tmp": str(tmp_path / "remote"),
+        "edgebench_env": env,
+        "edgebench_agent_listen": url.split("/")[2],
+        "edgebench_agent_bundle": str(tmp_path / "agent.pyz"),
+        "edgebench_agent_token_file": str(tmp_path / "token"),
+    }
+    inventory = write_plan(tmp_path, json.dumps({"all": {"hosts": {"a": variables}}}), "ansible.json")
+    settings = {
+        "HOME": tmp_path / "ansible",
+        "PIPELINING": 1,
+        "SSH_ARGS": f"-F {fleet.config(tmp_path)}",
+        "SSH_TRANSFER_METHOD": "piped",
+    }
+
+    def play(*options):
+        program = [
+            Path(sys.executable).with_name("ansible-playbook"),
+            "-i",
+            inventory,
+            ROOT / "deploy/ansible/site.yml",
+        ]
+        return call(program, *options, env={f"ANSIBLE_{name}": str(value) for name, value in settings.items()}).stdout
+
+    assert "changed=1 " in play()
+    assert status_of(url) == 401
+    assert "edgebench_device_info" in fetch(url, {"Authorization": "Bearer 0123456789abcdef"})
+    assert "changed=0 " in play()
+    assert "changed=1 " in play("-e", "edgebench_agent_state=absent")
+    assert not (user / ".local/bin/edgebench-agent").exists()

@@ -19,7 +19,8 @@ def journal(*records):
 sys.stdin.buffer.read(int(re.search(r"read.(\\d+)", sys.argv[2])[1]))
 print("\\nedgebench-loader present", flush=True)
 run = json.loads(sys.stdin.buffer.readline())["arguments"]["name"].partition(".")[0]
-FIRST = dict(type="run", format=1, run=run, plan="p", label=None, started="2026", commit=None, t=0)
+FIRST = dict(type="run", format=1, run=run, plan="p", label=None, commit=None, t=0)
+FIRST["started"] = "2026-01-01T00:00:00+00:00"
 CASE = dict(id="\\x1b[2J", workload="command", version=1, params={"run": "\\x1b]0;x\\x07"}, device="../../x\\x9b")
 CASES = dict(type="cases", cases=[CASE])
 ROUND = dict(type="round", case=0, start=0, end=1, samples=[1], iterations=1, reference=None, progress=1)

@@ -1,5 +1,8 @@
 """Synthetic journals, for hardware and for timings that a test cannot get from a real run."""
 
+import json
+import time
+
 from edgebench_agent.journal.fold import Fold
 from edgebench_agent.plan.model import case_id
 
@@ -41,7 +44,8 @@ class SyntheticRun:
     def sample(self, readings):
         new = [key for key in readings if key not in self._columns]
         self._columns += new
-        self._records.append({"type": "series", "series": [(name, dict(labels)) for name, labels in new]})
+        if new:
+            self._records.append({"type": "series", "series": [(name, dict(labels)) for name, labels in new]})
         self._records.append({"type": "sample", "t": self.t, "values": [readings.get(key) for key in self._columns]})
 
     def idle(self, readings):
@@ -67,7 +71,7 @@ class SyntheticRun:
 
     def done(self, case, status="ok", reason=None):
         self._records.append(
-            {"type": "done", "case": case, "status": status, "reason": reason, "stop": None, "time": 1}
+            {"type": "done", "case": case, "status": status, "reason": reason, "stop": None, "time": time.time()}
         )
 
     def steady(self, case, seconds, readings=None, rounds=6, length=0.2, gap=0):
@@ -76,15 +80,23 @@ class SyntheticRun:
             self.t += gap
         self.done(case)
 
-    def host(self):
+    def records(self):
+        return [{"type": "system", "system": self._system}, {"type": "cases", "cases": self._cases}, *self._records]
+
+    def host(self, name="synthetic"):
         fold = Fold()
-        for record in [
-            {"type": "system", "system": self._system},
-            {"type": "cases", "cases": self._cases},
-            *self._records,
-        ]:
+        for record in self.records():
             fold.add(record)
-        return fold.result("synthetic", "ok")
+        return fold.result(name, "ok")
+
+    def write(self, path, run="synthetic", started=None, commit=None):
+        """As a whole journal."""
+        first = {"type": "run", "format": 1, "run": run, "plan": "synthetic", "label": None, "commit": commit, "t": 100}
+        first["started"] = started or time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime())
+        records = [first, *self.records(), {"type": "end", "status": "ok", "error": None, "t": self.t}]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(json.dumps(record) + "\n" for record in records))
+        return path
 
 
 def matmul_at(run, tflops, dtype="fp32", arithmetic="fp32", bits=23, **more):

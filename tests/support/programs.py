@@ -79,16 +79,29 @@ def background(program, *arguments, env=None, **options):
 
 
 @contextlib.contextmanager
-def exporter(program=AGENT, env=None):
-    with background(program, "serve", "--listen", "127.0.0.1:0", env=env) as process:
-        announced = process.stderr.readline()
-        assert announced.startswith("Serving"), announced
+def exporter(program=AGENT, *options, env=None):
+    """The URL that `serve` announces, whether the agent's or the controller's."""
+    with background(program, "serve", "--listen", "127.0.0.1:0", *options, env=env) as process:
+        said = [process.stderr.readline()]
+        while not (announced := said[-1]).startswith("Serving"):
+            assert announced, said
+            said.append(process.stderr.readline())
         yield re.search(r"http\S+", announced)[0]
 
 
-def fetch(url):
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=20) as reply:
+def fetch(url, headers=None, tls=None):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls))
+    with opener.open(urllib.request.Request(url, headers=headers or {}), timeout=20) as reply:
         return reply.read().decode()
+
+
+def status_of(url, **options):
+    try:
+        fetch(url, **options)
+    except urllib.error.HTTPError as error:
+        with error:
+            return error.code
+    return 200
 
 
 def parse_metrics(text):

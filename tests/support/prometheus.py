@@ -3,25 +3,36 @@
 import contextlib
 import json
 import urllib.parse
+from dataclasses import dataclass
 
 from tests.support.programs import SERVICES, background, fetch
 from tests.support.sshd import free_port
 
 
-@contextlib.contextmanager
-def running_prometheus(folder, metrics_url):
-    """Gives a function from a query to its result, which is empty until the server is up and has scraped."""
-    job = {"job_name": "agents", "static_configs": [{"targets": [metrics_url.split("/")[2]]}]}
-    (folder / "prometheus.yml").write_text(json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}))
-    address = f"127.0.0.1:{free_port()}"
+@dataclass(frozen=True)
+class Prometheus:
+    address: str
 
-    def query(expression):
+    def __call__(self, expression):
+        """A query's result, which is empty until the server is up and has scraped."""
         try:
-            reply = fetch(f"http://{address}/api/v1/query?{urllib.parse.urlencode({'query': expression})}")
+            return self.ask("query", query=expression)["result"]
         except OSError:
             return []
-        return json.loads(reply)["data"]["result"]
 
+    def ask(self, path, **parameters):
+        return json.loads(fetch(f"http://{self.address}/api/v1/{path}?{urllib.parse.urlencode(parameters)}"))["data"]
+
+
+@contextlib.contextmanager
+def running_prometheus(folder, metrics_url=None):
+    """For one exporter, or else with the prometheus.yml that is in the folder."""
+    if metrics_url:
+        job = {"job_name": "agents", "static_configs": [{"targets": [metrics_url.split("/")[2]]}]}
+        (folder / "prometheus.yml").write_text(
+            json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]})
+        )
+    address = f"127.0.0.1:{free_port()}"
     options = f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/tsdb"
     with background([SERVICES / "servers/bin/prometheus"], *options, f"--web.listen-address={address}"):
-        yield query
+        yield Prometheus(address)

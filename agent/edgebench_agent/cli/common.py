@@ -53,6 +53,12 @@ def run_options(command: Command) -> Command:
     return command
 
 
+def listen_option(default: str, variable: str | None = None) -> Callable[[Command], Command]:
+    return click.option(
+        "--listen", default=default, envvar=variable, show_default=True, metavar="ADDRESS:PORT", help="Where to listen."
+    )
+
+
 def secret_options(from_environment: bool) -> Callable[[Command], Command]:
     def add(command: Command) -> Command:
         for name, meaning in (
@@ -79,14 +85,14 @@ def converted(convert: Callable[[str], Any]) -> Callable[[click.Context, click.P
     return callback
 
 
-def _parse_text(written: str) -> str:
+def parse_text(written: str) -> str:
     from edgebench_agent.workloads.parameters import text
 
     return text(written)
 
 
 label_option = click.option(
-    "--label", callback=converted(_parse_text), metavar="TEXT", help="A name to find this run by."
+    "--label", callback=converted(parse_text), metavar="TEXT", help="A name to find this run by."
 )
 
 

@@ -1,27 +1,24 @@
 from __future__ import annotations
 
-import contextlib
+from pathlib import Path
 
 import click
 
+from edgebench_agent.cli.common import listen_option, secret_options
+from edgebench_agent.exporter.address import DEFAULT_LISTEN
+
 
 @click.command()
-@click.option(
-    "--listen",
-    envvar="EDGEBENCH_LISTEN",
-    default="127.0.0.1:19400",
-    show_default=True,
-    metavar="ADDRESS:PORT",
-    help="Where to listen.",
-)
-def serve(listen: str) -> None:
+@listen_option(DEFAULT_LISTEN, variable="EDGEBENCH_LISTEN")
+@secret_options(from_environment=True)
+def serve(listen: str, **secret_files: Path | None) -> None:
     """Serve telemetry, run progress and results to Prometheus.
 
-    Example: edgebench-agent serve --listen 0.0.0.0:19400
+    Example: edgebench-agent serve --listen 0.0.0.0:19400 --token-file token
     """
-    from edgebench_agent.exporter.server import start_exporter
+    from edgebench_agent.exporter.access import load_access
+    from edgebench_agent.exporter.server import exporter
 
-    exporter = start_exporter(listen)
-    click.echo(f"Serving {exporter.url}", err=True)
-    with contextlib.suppress(KeyboardInterrupt), contextlib.closing(exporter.metrics):
-        exporter.thread.join()
+    with exporter(listen, load_access(**secret_files)) as server:
+        click.echo(f"Serving {server.url}/metrics", err=True)
+        server.serve_until_interrupted()

@@ -69,7 +69,7 @@ def case_row(case: CaseResult) -> list[str]:
 def rate(case: CaseResult, stage: str = "") -> str:
     for unit in ("flops", "items", "bytes", "iterations"):
         if value := case.metrics.get(f"{stage}{unit}_per_second"):
-            return with_prefix(value, f"{_unit_name(case, unit)}/s")
+            return with_prefix(value, f"{unit_name(case, unit)}/s")
     return ""
 
 
@@ -113,7 +113,7 @@ def energy_rows(case: CaseResult) -> list[list[str]]:
     rows = []
     for energy in case.energy:
         unit, work = ("flops", energy.flops_per_joule) if energy.flops_per_joule else ("items", energy.items_per_joule)
-        efficiency = with_prefix(work, f"{_unit_name(case, unit)}/J") if work else ""
+        efficiency = with_prefix(work, f"{unit_name(case, unit)}/J") if work else ""
         rows.append(
             [
                 case_label(case.workload, case.params),
@@ -125,7 +125,7 @@ def energy_rows(case: CaseResult) -> list[list[str]]:
     return rows
 
 
-def _unit_name(case: CaseResult, unit: str) -> str:
+def unit_name(case: CaseResult, unit: str) -> str:
     if unit == "flops":
         return "OP" if case.params.get("dtype") == "int8" else "FLOP"
     if unit == "items":

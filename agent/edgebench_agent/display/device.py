@@ -13,6 +13,12 @@ from edgebench_agent.units import format_bytes, three_digits, with_prefix
 
 
 def render_system(system: Mapping[str, Any]) -> str:
+    sensors = [(one["name"], "yes" if one["up"] else f"no: {one['reason']}") for one in system["sensors"]]
+    description = table((Column(""), Column("")), [row for row in system_rows(system) if row[1]])
+    return f"{description}\n\n{table((Column('sensor'), Column('readable')), sensors)}"
+
+
+def system_rows(system: Mapping[str, Any]) -> list[tuple[str, str]]:
     def line(*parts: object) -> str:
         return ", ".join(str(part) for part in parts if part)
 
@@ -31,16 +37,21 @@ def render_system(system: Mapping[str, Any]) -> str:
                 given(gpu, "compute_capability", "compute capability {}"),
             ),
         )
-        for gpu in system["gpus"]
+        for gpu in system.get("gpus", [])
     ]
     jetson, modes = system.get("jetson", {}), " ".join(mode["name"] for mode in system.get("power_modes", []))
-    rows = [
-        ("Host", line(system["hostname"], system.get("model"))),
+    return [
+        ("Host", line(system.get("hostname"), system.get("model"))),
         ("Jetson", line(jetson.get("module"), jetson.get("soc"), given(jetson, "l4t", "L4T {}"))),
         ("Power mode", line(system.get("power_mode"), modes and f"of {modes}")),
         (
             "OS",
-            line(system["os"], system.get("wsl") and "under WSL", f"kernel {system['kernel']}", system["architecture"]),
+            line(
+                system.get("os"),
+                system.get("wsl") and "under WSL",
+                given(system, "kernel", "kernel {}"),
+                system.get("architecture"),
+            ),
         ),
         (
             "CPU",
@@ -49,14 +60,11 @@ def render_system(system: Mapping[str, Any]) -> str:
         ("Memory", line(given(system, "memory_bytes"))),
         *(gpus or [("GPU", "none found")]),
         ("Driver", line(system.get("driver"), given(system, "driver_cuda", "for CUDA up to {}"))),
-        ("Python", line(system["python"], system["python_path"])),
+        ("Python", line(system.get("python"), system.get("python_path"))),
         ("torch", line(system.get("torch", "not installed"), given(system, "cuda", "CUDA {}"))),
-        ("Agent", system["agent"]),
-        ("Variables", line(*(f"{name}={value}" for name, value in system["environment"].items()))),
+        ("Agent", line(system.get("agent"))),
+        ("Variables", line(*(f"{name}={value}" for name, value in system.get("environment", {}).items()))),
     ]
-    sensors = [(one["name"], "yes" if one["up"] else f"no: {one['reason']}") for one in system["sensors"]]
-    description = table((Column(""), Column("")), [row for row in rows if row[1]])
-    return f"{description}\n\n{table((Column('sensor'), Column('readable')), sensors)}"
 
 
 def sample_line(taken_at: float | None, readings: Sequence[Reading]) -> str:

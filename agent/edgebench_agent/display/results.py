@@ -46,7 +46,7 @@ def _plain(result: RunResult) -> Iterator[str]:
     for host in result.hosts:
         if problem := _host_problem(host):
             yield paragraph(f"{host.name}: {problem}", hang="  ")
-        for device, cases in _by_device(host).items():
+        for device, cases in by_device(host).items():
             title = paragraph(_device_line(host, device), hang="    ")
             yield f"{title}\n{table(COLUMNS, [case_row(case) for case in cases], indent='  ')}"
             if energy := [row for case in cases for row in energy_rows(case)]:
@@ -60,7 +60,7 @@ def _markdown(result: RunResult) -> Iterator[str]:
     for host in result.hosts:
         if problem := _host_problem(host):
             yield f"**{markdown_text(host.name)}**: {markdown_text(problem)}"
-        for device, cases in _by_device(host).items():
+        for device, cases in by_device(host).items():
             yield f"### {markdown_text(_device_line(host, device))}"
             yield markdown_table(COLUMNS, [case_row(case) for case in cases])
             if energy := [row for case in cases for row in energy_rows(case)]:
@@ -88,7 +88,7 @@ def _host_problem(host: HostResult) -> str | None:
     )
 
 
-def _by_device(host: HostResult) -> dict[str, list[CaseResult]]:
+def by_device(host: HostResult) -> dict[str, list[CaseResult]]:
     grouped: dict[str, list[CaseResult]] = {}
     for case in host.cases:
         grouped.setdefault(case.device, []).append(case)

@@ -82,6 +82,12 @@ def markdown_table(columns: Sequence[Column], rows: Sequence[Sequence[str]]) -> 
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def rows_as(form: str, columns: Sequence[Column], rows: Sequence[Sequence[str]]) -> str:
+    if form == "csv":
+        return csv_rows([[column.title for column in columns], *rows])
+    return (markdown_table if form == "markdown" else table)(columns, rows)
+
+
 def csv_rows(rows: Sequence[Sequence[object]]) -> str:
     import csv
     import io

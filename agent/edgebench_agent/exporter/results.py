@@ -9,6 +9,7 @@ from edgebench_agent.journal.result import CaseResult
 from edgebench_agent.plan.model import normal_form
 from edgebench_agent.sensors import names
 from edgebench_agent.sensors.reading import Reading, reading
+from edgebench_agent.workloads.registry import WORKLOADS
 
 _RATES = {
     "flops_per_second": names.BENCHMARK_FLOPS,
@@ -16,6 +17,7 @@ _RATES = {
     "bytes_per_second": names.BENCHMARK_BYTES,
     "peak_ratio": names.BENCHMARK_PEAK,
 }
+_SETTINGS = ("sustain", "power_mode", "pin_clocks")
 _DEVICE_LABELS = ("model", "os", "kernel", "cpu", "driver", "cuda", "torch", "python", "agent")
 
 
@@ -35,9 +37,13 @@ def progress_readings(progress: Progress | None) -> Iterator[Reading]:
             yield reading(names.CASE_RUNNING, 1, case=progress.current_case)
 
 
+def result_key(case: CaseResult) -> dict[str, str]:
+    return {"case": case.id, "workload": case.workload, "device": case.device}
+
+
 def result_readings(case: CaseResult, measured_at: float) -> Iterator[Reading]:
     assert case.seconds
-    key = {"case": case.id, "workload": case.workload, "device": case.device}
+    key = result_key(case)
     yield reading(names.BENCHMARK_DURATION, case.seconds.median, **key)
     yield reading(names.BENCHMARK_TIME, measured_at, **key)
     for metric, name in _RATES.items():
@@ -46,6 +52,7 @@ def result_readings(case: CaseResult, measured_at: float) -> Iterator[Reading]:
     for energy in case.energy:
         yield reading(names.BENCHMARK_ENERGY, energy.joules, scope=energy.scope, **key)
     # Mappings and lists hold the user's own names, which would make labels without bound.
-    built_in = {name: value for name, value in case.params.items() if not isinstance(value, (dict, list))}
+    known = (*WORKLOADS[case.workload].parameters, *_SETTINGS) if case.workload in WORKLOADS else ()
+    built_in = {name: one for name, one in case.params.items() if name in known and not isinstance(one, (dict, list))}
     labels = {name: value if isinstance(value, str) else normal_form(value) for name, value in built_in.items()}
     yield reading(names.BENCHMARK_INFO, 1, **labels, **key)

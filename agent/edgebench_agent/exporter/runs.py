@@ -1,81 +1,74 @@
-"""Watches the journals on this device, whoever started their runs."""
+"""Watches the journals of this user's runs, whoever started them."""
 
 from __future__ import annotations
 
 import contextlib
-import sys
+import os
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Iterator
 
-from edgebench_agent.exporter.results import progress_readings, result_readings
-from edgebench_agent.journal.fold import Fold
+from edgebench_agent import clock
+from edgebench_agent.home import data_home
+from edgebench_agent.journal.fold import Fold, Progress
 from edgebench_agent.journal.reader import JournalError, is_being_written, read_whole_lines
-from edgebench_agent.run.folder import run_folders
-from edgebench_agent.sensors.reading import Reading
+from edgebench_agent.sensors.reading import Reading, labels_of
 
-# Bounds the time of the first scrape on a device with a long past.
-RUNS_READ_AT_START = 50
+# Past this, the supervisor is stuck or samples rarely, and the sensors are read directly.
+_STALE_SAMPLE_SECONDS = 15.0
 
 
 @dataclass
 class _Followed:
-    fold: Fold = field(default_factory=Fold)
+    fold: Fold = field(default_factory=lambda: Fold(keep_telemetry=False))
     offset: int = 0
-    cases_taken: int = 0
 
 
 class RunWatcher:
     def __init__(self) -> None:
-        self._followed: dict[Path, _Followed] = {}
-        self._known: set[Path] = set()
-        # By case id and device: when it was measured, and its readings.
-        self._latest: dict[tuple[str, str], tuple[float, list[Reading]]] = {}
+        # The names of the folders of runs that are over.
+        self.finished: frozenset[str] = frozenset()
+        self._folder = data_home() / "runs"
+        self._followed: dict[str, _Followed] = {}
+        self._listed_at: int | None = None
 
     @property
-    def run_is_active(self) -> bool:
-        """As of the last read."""
+    def is_active(self) -> bool:
         return bool(self._followed)
 
-    def read(self) -> Iterator[Reading]:
-        self._find_new_runs()
-        for journal in list(self._followed):
-            try:
-                alive = is_being_written(journal)
-                self._catch_up(journal)
-            except (OSError, JournalError) as error:
-                print(f"{journal}: left out: {error}", file=sys.stderr)
-                alive = False
-            if not alive:
-                del self._followed[journal]
+    def catch_up(self, list_anew: bool) -> None:
+        with contextlib.suppress(OSError):
+            changed_at = self._folder.stat().st_mtime_ns
+            if list_anew or changed_at != self._listed_at:
+                self._listed_at = changed_at
+                present = {name for name in os.listdir(self._folder) if not name.startswith(".")}
+                self._followed.update({name: _Followed() for name in present - self.finished - {*self._followed}})
+                self.finished &= present
+        over = [name for name, followed in self._followed.items() if not self._follow(name, followed)]
+        for name in over:
+            del self._followed[name]
+        if over:
+            self.finished = self.finished.union(over)
+
+    def progress(self) -> Progress | None:
         # Of several runs, one has the device and the others wait with no cases yet.
         active = (one.fold.progress() for one in self._followed.values())
-        yield from progress_readings(max(active, key=lambda progress: progress.cases_total, default=None))
-        for _, readings in self._latest.values():
-            yield from readings
+        return max(active, key=lambda progress: progress.cases_total, default=None)
 
-    def _find_new_runs(self) -> None:
-        present = {folder.journal for folder in run_folders()}
-        modified = {}
-        for journal in present - self._known:
-            with contextlib.suppress(OSError):
-                modified[journal] = journal.stat().st_mtime
-        for journal in sorted(modified, key=lambda journal: modified[journal])[-RUNS_READ_AT_START:]:
-            self._followed[journal] = _Followed()
-        self._known = present
+    def latest_sample(self) -> list[Reading]:
+        """The supervisor's, so that a scrape adds nothing to what a run reads."""
+        for fold in (one.fold for one in self._followed.values()):
+            if fold.latest_sample and clock.now() - fold.latest_sample["t"] <= _STALE_SAMPLE_SECONDS:
+                pairs = zip(fold.timeline.series, fold.latest_sample["values"])
+                return [Reading(one.name, labels_of(one.labels), value) for one, value in pairs if value is not None]
+        return []
 
-    def _catch_up(self, journal: Path) -> None:
-        followed = self._followed[journal]
-        fold = followed.fold
-        while lines := read_whole_lines(journal, followed.offset):
-            fold.add_lines(lines)
-            followed.offset += len(lines)
-        done = fold.progress().cases_done
-        if done == followed.cases_taken:
-            return
-        followed.cases_taken = done
-        for records, case in zip(fold.cases, fold.result("").cases):
-            if records.done and case.status == "ok":
-                key, measured_at = (case.id, case.device), records.done["time"]
-                if key not in self._latest or self._latest[key][0] <= measured_at:
-                    self._latest[key] = measured_at, list(result_readings(case, measured_at))
+    def _follow(self, name: str, followed: _Followed) -> bool:
+        journal = self._folder / name / "journal.jsonl"
+        try:
+            if not is_being_written(journal):
+                return False
+            while lines := read_whole_lines(journal, followed.offset):
+                followed.fold.add_lines(lines)
+                followed.offset += len(lines)
+        except (OSError, JournalError):
+            return False
+        return True

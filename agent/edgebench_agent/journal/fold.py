@@ -9,7 +9,7 @@ from edgebench_agent.findings.evidence import Evidence
 from edgebench_agent.findings.registry import findings_for
 from edgebench_agent.journal.case_result import CaseRecords, case_result
 from edgebench_agent.journal.reader import JournalError, parse_records
-from edgebench_agent.journal.records import EndRecord, Record
+from edgebench_agent.journal.records import EndRecord, Record, SampleRecord
 from edgebench_agent.journal.relations import relate
 from edgebench_agent.journal.result import HostResult, own_view
 from edgebench_agent.journal.run_info import JOURNAL_FORMAT
@@ -37,6 +37,7 @@ class Fold:
         self.cases: list[CaseRecords] = []
         self.timeline = Timeline()
         self.end: EndRecord | None = None
+        self.latest_sample: SampleRecord | None = None
         self._keep_telemetry = keep_telemetry
         self._stage = "starting"
         self._idle: list[Window] = []
@@ -51,6 +52,7 @@ class Fold:
 
     def add(self, record: Record) -> None:
         if record["type"] == "sample":
+            self.latest_sample = record
             if self._keep_telemetry:
                 self.timeline.add_sample(record["t"], record["values"])
         elif record["type"] == "series":

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Mapping, Sequence
+from typing import Any, Mapping, Sequence, TypeVar
 
 from edgebench_agent.journal.records import RoundRecord
 from edgebench_agent.journal.timeline import Timeline
 from edgebench_agent.sensors import names
 from edgebench_agent.timing.statistics import median
 
+Round = TypeVar("Round")
 _BURST_BLOCKS = 5
 
 
-def settled_rounds(rounds: Sequence[RoundRecord]) -> Sequence[RoundRecord]:
+def settled_rounds(rounds: Sequence[Round]) -> Sequence[Round]:
     """The last third."""
     return rounds[-math.ceil(len(rounds) / 3) :]
 

@@ -36,6 +36,7 @@ ON_BATTERY = _name("on_battery", "1 while the device is off the mains.")
 POWER_MODE = _name("power_mode_info", "Always 1. The label is the Jetson's power mode.")
 PLATFORM_PROFILE = _name("platform_profile_info", "Always 1. The label is the laptop's power profile.")
 THROTTLED = _name("throttled", "1 while clocks are held down for this reason.")
+THROTTLE_SECONDS = _name("throttle_seconds_total", "Time spent throttled for this reason, while the exporter ran.")
 # The reasons that are settings, not the chip protecting itself.
 CLOCK_SETTINGS = ("application_clocks", "sync_boost", "display_clocks", "reliability")
 
@@ -59,3 +60,9 @@ BENCHMARK_PEAK = _name("benchmark_peak_ratio", "Share of the dense peak at the c
 BENCHMARK_ENERGY = _name("benchmark_energy_joules", "Energy of one iteration by scope, in the latest result.")
 BENCHMARK_INFO = _name("benchmark_info", "Always 1. The labels are the case's built-in parameters.")
 BENCHMARK_TIME = _name("benchmark_last_success_timestamp_seconds", "When the latest result was measured.")
+BENCHMARK_BASELINE = _name("benchmark_baseline_ratio", "The latest result's time over the baseline's.")
+BENCHMARK_REGRESSED = _name("benchmark_regressed", "1 if the latest result is judged slower than the baseline.")
+
+SCRAPE_DURATION = _name("scrape_duration_seconds", "Time taken to gather this scrape.")
+EXPORTER_CPU = _name("exporter_cpu_seconds_total", "CPU time used by the exporter.")
+EXPORTER_MEMORY = _name("exporter_memory_bytes", "The exporter's resident memory.")

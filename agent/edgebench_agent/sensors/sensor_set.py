@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from pathlib import Path
-from typing import NamedTuple, Sequence
+from typing import Collection, NamedTuple, Sequence
 
 from edgebench_agent.hardware.sysroot import PolledFile, sysroot
 from edgebench_agent.sensors import names
@@ -14,6 +14,7 @@ from edgebench_agent.sensors.reading import Reading, SeriesKey, reading
 from edgebench_agent.sensors.registry import SOURCES, Pace, Source
 
 SLOW_SECONDS = 1.0
+_NOT_NEEDED = "it is not needed: the other sources give all that it does"
 
 
 class _Found(NamedTuple):
@@ -43,14 +44,28 @@ class SensorSet:
         self._reader = GuardedReader()
         self._lock = threading.Lock()
         self._slow_due = 0.0
+        self._root = root
+        self.find_absent()
+
+    def find_absent(self) -> None:
+        found = {one.source.name: one for one in self._found}
         for source in self._sources:
+            if source.name in found or self._absent.get(source.name) == _NOT_NEEDED:
+                continue
             try:
-                slots = [Slot(sensor) for sensor in source.find(root)]
+                slots = [Slot(sensor) for sensor in source.find(self._root)]
             except Exception as error:
                 self._absent[source.name] = describe_problem(error)
             else:
                 up, down = (reading(names.SENSOR_UP, value, sensor=source.name) for value in (1, 0))
-                self._found.append(_Found(source, slots, up, down))
+                found[source.name] = _Found(source, slots, up, down)
+        self._found = [found[source.name] for source in self._sources if source.name in found]
+
+    def read_only(self, source_names: Collection[str]) -> list[Reading]:
+        with self._lock:
+            slots = [slot for one in self._found if one.source.name in source_names for slot in one.slots]
+            self._reader.read(slots)
+            return list({key: one for slot in reversed(slots) for key, one in slot.readings.items()}.values())
 
     def read(self, at_edge: bool = True, fresh: bool = False) -> list[Reading]:
         """Between edges, costly sources are left out, and unless `fresh`, slow ones may repeat their last value."""
@@ -90,7 +105,7 @@ class SensorSet:
             elif len(merged) == before and pace is Pace.FALLBACK:
                 one.close()
                 self._found.remove(one)
-                self._absent[one.source.name] = "it is not needed: the other sources give all that it does"
+                self._absent[one.source.name] = _NOT_NEEDED
             else:
                 health.append(one.up)
         return [*merged.values(), *health]

@@ -25,8 +25,8 @@ def attach(reference: str, form: str, reach: Reach, reconnect: float) -> None:
     """
     from edgebench.store.store import open_store
 
-    with open_store() as store:
-        result = follow_run(store, store.find_run(reference), reach, reconnect, "attach")
+    with open_store() as store, reach.courier() as courier:
+        result = follow_run(store, store.find_run(reference), courier, reconnect, "attach")
     sys.exit(print_outcome(result, form))
 
 
@@ -44,7 +44,7 @@ def cancel(reference: str, form: str, reach: Reach, reconnect: float) -> None:
     """
     from edgebench.store.store import open_store
 
-    with open_store() as store:
+    with open_store() as store, reach.courier() as courier:
         info = store.find_run(reference)
-        print_outcome(follow_run(store, info, reach, reconnect, "cancel"), form)
+        print_outcome(follow_run(store, info, courier, reconnect, "cancel"), form)
         sys.exit(int(bool(store.pending(info.run).hosts)))

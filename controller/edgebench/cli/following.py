@@ -3,29 +3,33 @@
 from __future__ import annotations
 
 import contextlib
-from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 import click
 
 if TYPE_CHECKING:
-    from edgebench.cli.hosts_options import Reach
+    from edgebench.fleet.link import Courier
     from edgebench.store.store import Store
     from edgebench_agent.journal.result import RunInfo, RunResult
 
 
 def follow_run(
-    store: Store, info: RunInfo, reach: Reach, reconnect: float, mode: Literal["start", "detach", "attach", "cancel"]
+    store: Store,
+    info: RunInfo,
+    courier: Courier,
+    reconnect: float,
+    mode: Literal["start", "detach", "attach", "cancel"],
 ) -> RunResult:
     from edgebench.cli.progress import progress_display
     from edgebench.fleet.dispatch import follow_hosts
     from edgebench.fleet.host_run import Dispatch
+    from edgebench.store.results import result_of
 
     pending = store.pending(info.run)
     if pending.hosts:
-        reach = replace(reach, ssh_config=reach.ssh_config or pending.ssh_config)
+        courier.connector.ssh_config = courier.connector.ssh_config or pending.ssh_config
         names = [host.name for host in pending.hosts]
-        with reach.courier() as courier, contextlib.closing(progress_display(names)) as display:
+        with contextlib.closing(progress_display(names)) as display:
             courier.connector.questions.pause = display.paused
             dispatch = Dispatch(info.run, pending.job, courier, store, display.update, reconnect)
             if mode in ("detach", "cancel"):
@@ -35,7 +39,7 @@ def follow_run(
             except KeyboardInterrupt:
                 _say_how_to_attach(info)
                 raise
-    return store.result(info)
+    return result_of(store, info)
 
 
 def print_outcome(result: RunResult, form: str) -> int:

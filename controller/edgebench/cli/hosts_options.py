@@ -105,10 +105,13 @@ choice_options = _gathered(
         help="The hosts' Python.  [default: the one with the best torch]",
     ),
 )
+ssh_config_option = click.option(
+    "-F", "--ssh-config", type=EXISTING_FILE, help="An ssh configuration to use in place of yours."
+)
 reach_options = _gathered(
     Reach,
     "reach",
-    click.option("-F", "--ssh-config", type=EXISTING_FILE, help="An ssh configuration to use in place of yours."),
+    ssh_config_option,
     click.option(
         "--parallel", type=click.IntRange(min=1), default=8, show_default=True, metavar="N", help="Logins at once."
     ),

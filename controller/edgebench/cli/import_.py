@@ -8,17 +8,17 @@ import click
 @click.command("import")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 def import_(files: tuple[Path, ...]) -> None:
-    """Take in journals that devices made on their own.
+    """Take in journals, JSON results and tracker reports made elsewhere.
 
     Importing one twice changes nothing.
 
     Example: edgebench import journal.jsonl
     """
-    from edgebench.store.importing import import_journal
+    from edgebench.store.importing import import_file
     from edgebench.store.store import open_store
     from edgebench_agent.display.text import printable
 
     with open_store() as store:
         for file in files:
-            info, is_new = import_journal(store, file)
+            info, is_new = import_file(store, file)
             click.echo(printable(f"{file}: {'imported' if is_new else 'already stored'} as run {info.run}"), err=True)

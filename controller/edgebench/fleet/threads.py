@@ -14,7 +14,7 @@ from edgebench.inventory.hosts import Host
 
 Outcome = TypeVar("Outcome")
 
-_FILES_PER_HOST = 4
+_FILES_PER_HOST = 5
 
 
 def start_for_each(hosts: Sequence[Host], work: Callable[[Host], Outcome]) -> list[Future[Outcome]]:

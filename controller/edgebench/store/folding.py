@@ -7,17 +7,23 @@ from edgebench_agent.journal.fold import Fold
 from edgebench_agent.journal.reader import JournalError
 from edgebench_agent.journal.result import HostResult, RunInfo, RunResult
 
+# What comes of figures that each have the right shape, but together make no sense.
+UNREADABLE = (JournalError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _NO_RUN = RunInfo("", "", None, "", None)
 
 
 def fold_journal(lines: bytes, host: str, status: str, error: str | None) -> tuple[HostResult, Fold]:
-    """Each record has the right shape, but together they may still make no sense. That costs only this host."""
+    """A journal that gives no result costs only its own host."""
     fold = Fold()
     try:
         fold.add_lines(lines)
         result = fold.result(host, status, error)
-        render_result(RunResult(_NO_RUN, [result]), "table")
-    except (JournalError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as failure:
+        check_showable(result)
+    except UNREADABLE as failure:
         reason = f"its journal gives no result ({type(failure).__name__}: {str(failure)[:200]}). Run the plan again."
         return HostResult(host, "failed", reason, {}, []), Fold()
     return result, fold
+
+
+def check_showable(host: HostResult) -> None:
+    render_result(RunResult(_NO_RUN, [host]), "table")

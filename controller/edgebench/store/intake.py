@@ -17,6 +17,7 @@ from edgebench.store.shapes import (
     Positive,
     System,
     Text,
+    Timestamp,
     checked,
 )
 from edgebench_agent.display.cases import case_label
@@ -27,7 +28,7 @@ from edgebench_agent.journal.reader import JournalError
 MAX_JOURNAL_BYTES = 2**30
 _MAX_SERIES = 5000
 _MAX_CASES = 100_000
-_MAX_DEPTH = 40
+_MAX_DEPTH = 48
 
 
 class _Case(TypedDict):
@@ -43,7 +44,9 @@ def _shape(**fields: Any) -> Any:
 
 
 _SHAPES = {
-    "run": _shape(format=Count, run=Name, plan=Text, label=Text | None, started=Name, commit=Name | None, t=Number),
+    "run": _shape(
+        format=Count, run=Name, plan=Text, label=Text | None, started=Timestamp, commit=Name | None, t=Number
+    ),
     "system": _shape(system=System),
     "idle": _shape(start=Number, end=Number),
     "cases": _shape(cases=Annotated[list[_Case], msgspec.Meta(max_length=_MAX_CASES)]),
@@ -102,8 +105,8 @@ class CheckedJournal:
             self.fold.add(record)  # type: ignore[arg-type]
         if kind in _SHAPES:
             checked(record, _SHAPES[kind])
-        if kind not in ("sample", "round") and nesting(record) > _MAX_DEPTH:
-            raise ValueError("it is nested too deeply")
+        if kind not in ("sample", "round"):
+            check_nesting(record)
         self._check_meaning(kind, record)
         self.fold.add(record)  # type: ignore[arg-type]
 
@@ -119,7 +122,9 @@ class CheckedJournal:
             raise ValueError(f"it has over {_MAX_SERIES} series")
 
 
-def nesting(value: Any) -> int:
-    if isinstance(value, dict):
-        value = list(value.values())
-    return 1 + max(map(nesting, value), default=0) if isinstance(value, list) else 0
+def check_nesting(value: Any, depth: int = 0) -> None:
+    if depth > _MAX_DEPTH:
+        raise ValueError("it is nested too deeply")
+    for inner in value.values() if isinstance(value, dict) else value:
+        if isinstance(inner, (dict, list)):
+            check_nesting(inner, depth + 1)

@@ -31,6 +31,23 @@ MIGRATIONS = (
         "ALTER TABLE runs ADD COLUMN ssh_config TEXT",
         "ALTER TABLE hosts ADD COLUMN pending TEXT",
     ),
+    (
+        # For a run in which a gate measured another's suspect cases again.
+        "ALTER TABLE runs ADD COLUMN second_look_at TEXT REFERENCES runs ON DELETE CASCADE",
+        # For a host that came as a JSON result, without a journal: that JSON, compressed with zlib.
+        "ALTER TABLE hosts ADD COLUMN imported_result BLOB",
+        "CREATE TABLE baselines (name TEXT NOT NULL, run TEXT NOT NULL REFERENCES runs, UNIQUE (name, run))",
+        # These two are a cache. `fold` tells which code made a row.
+        """CREATE TABLE folded (
+            run TEXT NOT NULL, host TEXT NOT NULL, fold INTEGER NOT NULL, result BLOB NOT NULL, traces BLOB NOT NULL,
+            PRIMARY KEY (run, host), FOREIGN KEY (run, host) REFERENCES hosts ON DELETE CASCADE
+        )""",
+        """CREATE TABLE points (
+            run TEXT NOT NULL, host TEXT NOT NULL, device TEXT NOT NULL, case_id TEXT NOT NULL,
+            version INTEGER NOT NULL, seconds REAL NOT NULL, FOREIGN KEY (run, host) REFERENCES folded ON DELETE CASCADE
+        )""",
+        "CREATE INDEX points_by_host ON points (run, host)",
+    ),
 )
 FORMAT = len(MIGRATIONS)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from typing import Annotated, Any, Literal, TypedDict
 
 import msgspec
@@ -13,6 +14,7 @@ Positive = Annotated[float, msgspec.Meta(ge=1e-15, le=1e30)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 Name = Annotated[str, msgspec.Meta(max_length=1000)]
 Text = Annotated[str, msgspec.Meta(max_length=100_000)]
+Timestamp = Annotated[datetime, msgspec.Meta(tz=True)]
 HostStatus = Literal["ok", "failed", "unreachable", "running", "lost", "cancelled"]
 CaseStatus = Literal["ok", "skipped", "failed", "partial", "pending"]
 
@@ -100,6 +102,8 @@ class Details(TypedDict, total=False):
     shape: list[Count]
     first_throttle_reason: Name
     discarded_rounds: Count
+    family: Name
+    convergence: list[tuple[Amount, Amount]]
 
 
 def checked(value: Any, shape: Any) -> None:

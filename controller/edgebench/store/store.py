@@ -9,21 +9,21 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from edgebench.inventory.hosts import Host
-from edgebench.store.folding import fold_journal
 from edgebench.store.schema import migrate
 from edgebench_agent.errors import EdgebenchError, InputError, quoted
 from edgebench_agent.home import data_folder
 from edgebench_agent.journal.fold import Progress
-from edgebench_agent.journal.result import HostResult, RunInfo, RunResult
+from edgebench_agent.journal.result import RunInfo
 from edgebench_agent.run.job import Job
 
 _BUSY_SECONDS = 60
-_RUN_COLUMNS = "id, plan, label, started, git_commit"
-_NEWEST_FIRST = "ORDER BY started DESC, runs.rowid DESC"
+RUN_COLUMNS = "id, plan, label, started, git_commit"
+NEWEST_FIRST = "ORDER BY started DESC, runs.rowid DESC"
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,14 @@ class Store:
         self._path = path
         self._lock = threading.Lock()
 
-    def add_run(self, job: Job, hosts: Sequence[Host], ssh_config: Path | None) -> None:
+    def add_run(
+        self, job: Job, hosts: Sequence[Host], ssh_config: Path | None, second_look_at: str | None = None
+    ) -> None:
         config = ssh_config and str(ssh_config.absolute())
-        with self._transaction() as sql:
+        with self.transaction() as sql:
             sql.execute(
-                f"INSERT INTO runs ({_RUN_COLUMNS}, job, ssh_config) VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (*astuple(job.info), json.dumps(job.as_json()), config),
+                f"INSERT INTO runs ({RUN_COLUMNS}, job, ssh_config, second_look_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (*astuple(job.info), json.dumps(job.as_json()), config, second_look_at),
             )
             sql.executemany(
                 "INSERT INTO hosts (run, name, position, status, pending) VALUES (?, ?, ?, 'running', ?)",
@@ -66,7 +68,7 @@ class Store:
             )
 
     def pending(self, run_id: str) -> Pending:
-        with self._transaction() as sql:
+        with self.transaction() as sql:
             job, config = sql.execute("SELECT job, ssh_config FROM runs WHERE id = ?", (run_id,)).fetchone()
             rows = sql.execute(
                 "SELECT pending FROM hosts WHERE run = ? AND pending IS NOT NULL ORDER BY position", (run_id,)
@@ -78,15 +80,18 @@ class Store:
         self, info: RunInfo, hostname: str, status: str, error: str | None, lines: bytes, progress: Progress
     ) -> bool:
         """Takes a whole journal, or more of one that is here in part. False if it was all here already."""
-        with self._transaction() as sql:
+        with self.transaction() as sql:
             sql.execute("BEGIN IMMEDIATE")
-            sql.execute(f"INSERT OR IGNORE INTO runs ({_RUN_COLUMNS}) VALUES (?, ?, ?, ?, ?)", astuple(info))
+            sql.execute(f"INSERT OR IGNORE INTO runs ({RUN_COLUMNS}) VALUES (?, ?, ?, ?, ?)", astuple(info))
             names = [name for (name,) in sql.execute("SELECT name FROM hosts WHERE run = ?", (info.run,))]
             stored = {name: _journal(sql, info.run, name) for name in names}
             if any(known.startswith(lines) for known in stored.values()):
                 return False
             # The controller may know the host by another name than its own.
             name = next((name for name, known in stored.items() if known and lines.startswith(known)), None)
+            # Of a host with nothing stored, the journal is all that there is, or says more than its imported result.
+            if name is None and stored.get(hostname) == b"":
+                name = hostname
             if name is None:
                 name = f"{hostname}-{len(names) + 1}" if hostname in names else hostname
                 sql.execute(
@@ -99,18 +104,19 @@ class Store:
 
     def append_journal(self, run_id: str, host: str, offset: int, lines: bytes) -> None:
         """Another controller may be following the same run, so only what is new is added."""
-        with self._transaction() as sql:
+        with self.transaction() as sql:
             sql.execute("BEGIN IMMEDIATE")
             length = _journal_length(sql, run_id, host)
             if offset <= length < offset + len(lines):
                 chunk = run_id, host, length, zlib.compress(lines[length - offset :])
                 sql.execute("INSERT INTO journal_chunks VALUES (?, ?, ?, ?)", chunk)
+                sql.execute("DELETE FROM folded WHERE run = ? AND host = ?", (run_id, host))
 
     def finish_host(
         self, run_id: str, host: str, status: str, error: str | None, progress: Progress, stays_pending: bool = False
     ) -> None:
         """On disk when this returns, because the host may then delete its copy."""
-        with self._transaction(durable=True) as sql:
+        with self.transaction(durable=True) as sql:
             sql.execute("BEGIN IMMEDIATE")
             # Another controller may have finished it.
             if sql.execute(
@@ -121,22 +127,24 @@ class Store:
                     _close(sql, run_id, host)
 
     def journal(self, run_id: str, host: str) -> bytes:
-        with self._transaction() as sql:
+        with self.transaction() as sql:
             return _journal(sql, run_id, host)
 
     def summaries(self) -> list[RunSummary]:
-        with self._transaction() as sql:
+        with self.transaction() as sql:
             rows = sql.execute(
-                f"""SELECT {_RUN_COLUMNS}, count(*), sum(status = 'ok'), sum(status = 'running'),
+                f"""SELECT {RUN_COLUMNS}, count(*), sum(status = 'ok'), sum(status = 'running'),
                     sum(cases_total), sum(cases_failed)
-                FROM runs JOIN hosts ON run = id GROUP BY id {_NEWEST_FIRST}"""
+                FROM runs JOIN hosts ON run = id WHERE second_look_at IS NULL GROUP BY id {NEWEST_FIRST}"""
             )
             return [RunSummary(RunInfo(*row[:5]), *row[5:]) for row in rows]
 
     def find_run(self, reference: str) -> RunInfo:
         """By id, `latest`, label (its newest run) or unique prefix of an id, in that order."""
-        with self._transaction() as sql:
-            runs = [RunInfo(*row) for row in sql.execute(f"SELECT {_RUN_COLUMNS} FROM runs {_NEWEST_FIRST}")]
+        with self.transaction() as sql:
+            # A gate's second look is found by its whole id only.
+            chosen = f"SELECT {RUN_COLUMNS} FROM runs WHERE second_look_at IS NULL OR id = ? {NEWEST_FIRST}"
+            runs = [RunInfo(*row) for row in sql.execute(chosen, (reference,))]
         if not runs:
             raise InputError(f"{self._path} holds no runs yet. Make one with 'edgebench run'.")
         named = [info for info in runs if reference in (info.run, "latest")] or [
@@ -152,18 +160,16 @@ class Store:
             raise InputError(f"{quoted(reference)} starts {len(prefixed)} runs, such as {listed}. Give more of the id.")
         raise InputError(f"no run has the id or label {quoted(reference)}. 'edgebench runs' lists them.")
 
-    def result(self, info: RunInfo) -> RunResult:
-        with self._transaction() as sql:
-            hosts = sql.execute(
-                "SELECT name, status, error FROM hosts WHERE run = ? ORDER BY position", (info.run,)
-            ).fetchall()
-        return RunResult(info, [self._host_result(info.run, *host) for host in hosts])
+    def query(self, statement: str, *parameters: object) -> list[Any]:
+        with self.transaction() as sql:
+            return sql.execute(statement, parameters).fetchall()
 
-    def _host_result(self, run_id: str, host: str, status: str, error: str | None) -> HostResult:
-        return fold_journal(self.journal(run_id, host), host, status, error)[0]
+    def revision(self) -> int:
+        """Changes whenever another process has written."""
+        return int(self.query("PRAGMA data_version")[0][0])
 
     @contextlib.contextmanager
-    def _transaction(self, durable: bool = False) -> Iterator[sqlite3.Connection]:
+    def transaction(self, durable: bool = False) -> Iterator[sqlite3.Connection]:
         with self._lock, _explained(self._path), self._connection:
             self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             yield self._connection
@@ -206,6 +212,7 @@ def _settle(
         "UPDATE hosts SET status = ?, error = ?, cases_total = ?, cases_failed = ? WHERE run = ? AND name = ?",
         (status, error, progress.cases_total, progress.cases_failed, run_id, host),
     )
+    sql.execute("DELETE FROM folded WHERE run = ? AND host = ?", (run_id, host))
     # A journal arrives in many small pieces, which take several times the room of one.
     sql.execute("DELETE FROM journal_chunks WHERE run = ? AND host = ?", (run_id, host))
     if lines:

@@ -1,6 +1,6 @@
 import pytest
 
-from edgebench_agent.exporter.server import parse_listen
+from edgebench_agent.exporter.address import parse_listen
 from tests.support.nvml import LAPTOP
 from tests.support.programs import (
     AGENT,
@@ -34,6 +34,7 @@ def test_it_follows_a_run_and_lets_go_of_one_that_died(tmp_path):
         during = parse_metrics(fetch(url))
         run.kill()
         run.wait()
+        eventually(lambda: "benchmark_duration_seconds" in fetch(url))
         after = parse_metrics(fetch(url))
     assert during["run_active"] == [({}, 1)]
     assert 0.5 <= during["run_progress_ratio"][0][1] < 0.6
@@ -54,6 +55,7 @@ def test_the_latest_result_of_each_case_is_served_with_its_text_intact(tmp_path,
     (home / "runs/damaged").mkdir()
     (home / "runs/damaged/journal.jsonl").write_text("{oops\n")
     with exporter() as url:
+        eventually(lambda: "benchmark_info" in fetch(url))
         metrics = parse_metrics(fetch(url))
     key = {"case": latest["id"], "workload": "command", "device": "host"}
     assert metrics["benchmark_duration_seconds"] == [(key, latest["seconds"]["median"])]

@@ -1,0 +1,69 @@
+"""Counters that never fall: the device's own, carried across resets, and those integrated from power and flags."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+from edgebench_agent import clock
+from edgebench_agent.sensors import names
+from edgebench_agent.sensors.reading import Reading, SeriesKey
+
+# Across a longer gap, nothing is known of what happened.
+_LONGEST_GAP_SECONDS = 60.0
+_CPU_ENERGY = (names.ENERGY, (("scope", "cpu"),))
+
+
+class Counters:
+    def __init__(self) -> None:
+        self._totals: dict[SeriesKey, float] = {}
+        # The last value of each of the device's own counters, and who read it.
+        self._raw: dict[SeriesKey, tuple[float, str]] = {}
+        # When each integrated one's rate was last seen, and that rate.
+        self._rates: dict[SeriesKey, tuple[float, float]] = {}
+
+    def update(self, readings: Sequence[Reading], source: str) -> list[Reading]:
+        """The same readings, with every counter as it should be served."""
+        gauges = []
+        present: dict[SeriesKey, None] = {}
+        for one in readings:
+            if one.name.endswith("_total"):
+                self._carry(one, source)
+                present[one[:2]] = None
+            else:
+                gauges.append(one)
+        present.update(dict.fromkeys(self.integrate(gauges)))
+        return [*gauges, *(Reading(*key, self._totals[key]) for key in present)]
+
+    def integrate(self, readings: Sequence[Reading]) -> list[SeriesKey]:
+        now, fed = clock.now(), []
+        for one in readings:
+            if (key := _integral_of(one)) is None:
+                continue
+            fed.append(key)
+            if key not in self._raw:
+                then, rate = self._rates.get(key, (now, 0.0))
+                added = (rate + one.value) / 2 * (now - then) if now - then <= _LONGEST_GAP_SECONDS else 0
+                self._totals[key] = self._totals.get(key, 0.0) + max(added, 0)
+                self._rates[key] = now, one.value
+        return fed
+
+    def _carry(self, one: Reading, source: str) -> None:
+        key = one[:2]
+        if key not in self._raw:
+            self._totals.setdefault(key, one.value)
+        else:
+            previous, read_by = self._raw[key]
+            # These two are counted by the process that reads them, so another's count starts from elsewhere.
+            is_anew = read_by != source and (key == _CPU_ENERGY or one.name == names.GPU_POWER_REJECTED)
+            self._totals[key] += 0 if is_anew else max(one.value - previous, 0)
+        self._raw[key] = one.value, source
+
+
+def _integral_of(one: Reading) -> SeriesKey | None:
+    if one.name == names.THROTTLED:
+        return names.THROTTLE_SECONDS, one.labels
+    if one.name == names.MODULE_POWER:
+        return names.ENERGY, (("scope", "module"),)
+    if one.name == names.GPU_POWER:
+        return names.ENERGY, (*one.labels, ("scope", "gpu"))
+    return None

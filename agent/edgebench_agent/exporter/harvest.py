@@ -1,0 +1,54 @@
+"""Folds the runs that have ended, and puts their results on the shelf."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import sys
+from typing import Any, Iterator
+
+from edgebench_agent.exporter.results import result_readings
+from edgebench_agent.exporter.shelf import KEPT_RESULTS, read_shelf, shelf_path
+from edgebench_agent.home import data_folder
+from edgebench_agent.journal.fold import Fold
+from edgebench_agent.journal.reader import is_being_written, read_whole_lines
+from edgebench_agent.run.folder import RunFolder, run_folders
+
+
+def main() -> None:
+    os.umask(0o077)
+    try:
+        # A deployed exporter and a relay's may both be here.
+        fcntl.flock(os.open(data_folder(), os.O_RDONLY), fcntl.LOCK_EX)
+        draft = shelf_path().with_suffix(".new")
+        draft.write_text(json.dumps(_harvested(read_shelf())))
+        draft.replace(shelf_path())
+    except OSError as error:
+        sys.exit(f"the latest results cannot be kept: {error}. Restart the exporter once that is mended.")
+
+
+def _harvested(shelf: dict[str, Any]) -> dict[str, Any]:
+    known, seen, results = set(shelf["runs"]), [], shelf["results"]
+    for folder in sorted(run_folders()):
+        try:
+            if folder.path.name not in known:
+                if is_being_written(folder.journal):
+                    continue
+                results += _results(folder)
+        except Exception as error:
+            print(f"{folder.journal}: left out: {error}", file=sys.stderr)
+        seen.append(folder.path.name)
+    latest = {(result["case"], result["device"]): result for result in sorted(results, key=lambda one: one["time"])}
+    return {**shelf, "runs": seen, "results": sorted(latest.values(), key=lambda one: one["time"])[-KEPT_RESULTS:]}
+
+
+def _results(folder: RunFolder) -> Iterator[dict[str, Any]]:
+    fold, offset = Fold(), 0
+    while lines := read_whole_lines(folder.journal, offset):
+        fold.add_lines(lines)
+        offset += len(lines)
+    for records, case in zip(fold.cases, fold.result("").cases):
+        if records.done and case.status == "ok":
+            readings = [(one.name, dict(one.labels), one.value) for one in result_readings(case, records.done["time"])]
+            yield {"case": case.id, "device": case.device, "time": records.done["time"], "readings": readings}

@@ -1,0 +1,94 @@
+"""All that a scrape of this device gives."""
+
+from __future__ import annotations
+
+import re
+import threading
+import time
+from pathlib import Path
+from typing import Any, Iterator
+
+from edgebench_agent import clock
+from edgebench_agent.exporter.counters import Counters
+from edgebench_agent.exporter.families import exposition
+from edgebench_agent.exporter.results import device_reading, progress_readings
+from edgebench_agent.exporter.runs import RunWatcher
+from edgebench_agent.exporter.shelf import ResultShelf
+from edgebench_agent.exporter.sleeping_gpu import SleepingGpu
+from edgebench_agent.hardware.laptop import may_sleep, nvidia_pci_gpus
+from edgebench_agent.hardware.sysroot import sysroot, text_or_none
+from edgebench_agent.sensors import names
+from edgebench_agent.sensors.reading import Reading, reading
+from edgebench_agent.sensors.registry import SOURCES
+from edgebench_agent.sensors.sensor_set import SensorSet
+from edgebench_agent.system import describe_hardware, describe_software
+
+TICK_SECONDS = 1.0
+# A driver may load after us, and software is upgraded under us.
+_LOOK_AGAIN_SECONDS = 300.0
+# The sources of what Counters integrates.
+_INTEGRATED = frozenset({"rails", "cooling", "nvml", "ioreport"})
+
+
+class DeviceMetrics:
+    def __init__(self) -> None:
+        root = sysroot()
+        sleepers = [gpu for gpu in nvidia_pci_gpus(root) if may_sleep(root, gpu)]
+        on_demand = [source for source in SOURCES if source.wakes_gpu and sleepers]
+        self._sleeping_gpu = SleepingGpu(sleepers, on_demand) if sleepers else None
+        self._sensors = SensorSet(root, [source for source in SOURCES if source not in on_demand])
+        self._system = self._describe()
+        self._look_again_at = clock.now() + _LOOK_AGAIN_SECONDS
+        self._runs, self._shelf, self._counters = RunWatcher(), ResultShelf(), Counters()
+        self._lock = threading.Lock()
+        self._last_scrape = -1.0, b""
+        self._closed = threading.Event()
+        threading.Thread(target=self._tick, name="integrator", daemon=True).start()
+
+    def scrape(self) -> bytes:
+        asked = clock.now()
+        with self._lock:
+            # All who waited for a scrape that began after they asked share it.
+            if self._last_scrape[0] < asked:
+                began = clock.now()
+                self._runs.catch_up(list_anew=True)
+                results = self._shelf.exposition(self._runs.finished, may_harvest=not self._runs.is_active)
+                readings = [*self._telemetry(), *progress_readings(self._runs.progress()), device_reading(self._system)]
+                self._last_scrape = began, exposition([*readings, *_own_cost(began)]).encode() + results
+            return self._last_scrape[1]
+
+    def close(self) -> None:
+        self._closed.set()
+        with self._lock:
+            self._sensors.close()
+            self._shelf.close()
+
+    def _telemetry(self) -> list[Reading]:
+        if sampled := self._runs.latest_sample():
+            return self._counters.update(sampled, source="run")
+        if clock.now() >= self._look_again_at:
+            self._look_again_at = clock.now() + _LOOK_AGAIN_SECONDS
+            self._sensors.find_absent()
+            self._system = self._describe()
+        # A run that is waiting means that another account's has the device, and the energy counter would slow it.
+        readings = self._sensors.read(at_edge=not self._runs.is_active, fresh=True)
+        if self._sleeping_gpu:
+            readings += self._sleeping_gpu.read(self._runs.is_active)
+            self._system.update(self._sleeping_gpu.facts)
+        return self._counters.update(readings, source="own")
+
+    def _tick(self) -> None:
+        while not self._closed.wait(TICK_SECONDS):
+            with self._lock:
+                self._runs.catch_up(list_anew=False)
+                self._counters.integrate(self._runs.latest_sample() or self._sensors.read_only(_INTEGRATED))
+
+    def _describe(self) -> dict[str, Any]:
+        return {**describe_hardware(may_wake_gpu=not self._sleeping_gpu), **describe_software()}
+
+
+def _own_cost(began: float) -> Iterator[Reading]:
+    if resident := re.search(r"VmRSS:\s+(\d+)", text_or_none(Path("/proc/self/status")) or ""):
+        yield reading(names.EXPORTER_MEMORY, int(resident[1]) * 1024)
+    yield reading(names.EXPORTER_CPU, time.process_time())
+    yield reading(names.SCRAPE_DURATION, clock.now() - began)

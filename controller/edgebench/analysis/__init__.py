@@ -1,0 +1,1 @@
+"""Whether something changed, and which device is off."""

@@ -1,0 +1,117 @@
+"""What else differed between two measurements."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from edgebench_agent.journal.result import CaseResult, HostResult, hottest_celsius, own_view, select
+from edgebench_agent.sensors import names
+from edgebench_agent.system import chip_name
+from edgebench_agent.units import three_digits
+
+_SYSTEM_FACTS = {
+    **{name: name for name in ("driver", "torch", "kernel")},
+    "CUDA": "cuda",
+    "power mode": "power_mode",
+    "OS": "os",
+    "Python": "python",
+    "edgebench": "agent",
+}
+_NOTABLE_CLOCK_RATIO, _NOTABLE_POWER_RATIO, _NOTABLE_CELSIUS = 1.02, 1.15, 8
+# The share of a change that may be left over when the clock is said to explain it.
+_UNEXPLAINED_SHARE = 0.2
+
+
+def system_differences(old: HostResult, new: HostResult) -> list[str]:
+    return _changed(_system_facts(old.system), _system_facts(new.system)) if old.system and new.system else []
+
+
+def case_differences(old: CaseResult, new: CaseResult) -> list[str]:
+    old, new = own_view(old), own_view(new)
+    return [*_changed(_case_facts(old), _case_facts(new)), *_moved(old, new)]
+
+
+def clock_explains(old: CaseResult, new: CaseResult, time_ratio: float) -> bool:
+    before, after = _clock(old), _clock(new)
+    if old.device != new.device or not before or not after or not _differ(before, after, _NOTABLE_CLOCK_RATIO):
+        return False
+    return abs(math.log(time_ratio * after / before)) <= _UNEXPLAINED_SHARE * abs(math.log(time_ratio))
+
+
+def _system_facts(system: dict[str, Any]) -> dict[str, object]:
+    facts = {"hardware": chip_name(system), "L4T": system.get("jetson", {}).get("l4t")}
+    return {
+        **facts,
+        **{title: system.get(key) for title, key in _SYSTEM_FACTS.items()},
+        **system.get("environment", {}),
+    }
+
+
+def _case_facts(case: CaseResult) -> dict[str, object]:
+    def is_set(name: str) -> str | None:
+        found = select(case.telemetry, name)
+        return ("yes" if any(one.max for one in found) else "no") if found else None
+
+    bits = case.metrics.get("mantissa_bits")
+    throttles = {one.labels.get("reason", "") for one in select(case.telemetry, names.THROTTLED) if one.max}
+    return {
+        "device": case.device,
+        "precision": bits and f"{bits:.0f} mantissa bits",
+        "threads": case.details.get("threads"),
+        "implementation": case.details.get("implementation"),
+        "on battery": is_set(names.ON_BATTERY),
+        "clocks pinned": is_set(names.CLOCKS_PINNED),
+        "throttling": "+".join(sorted(throttles)) or None,
+        "profile": next((one.labels.get("profile") for one in select(case.telemetry, names.PLATFORM_PROFILE)), None),
+    }
+
+
+def _changed(old: dict[str, object], new: dict[str, object]) -> list[str]:
+    pairs = {name: (old.get(name), new.get(name)) for name in {**old, **new}}
+    return [
+        f"{name} {before or 'none'} → {after or 'none'}" for name, (before, after) in pairs.items() if before != after
+    ]
+
+
+def _moved(old: CaseResult, new: CaseResult) -> Iterator[str]:
+    figures: list[tuple[str, Callable[[CaseResult], float | None], float, str]] = [
+        ("clock", _clock, _NOTABLE_CLOCK_RATIO, "MHz"),
+        (
+            "memory clock",
+            lambda case: _highest(case, names.GPU_CLOCK, 1e6, domain="memory"),
+            _NOTABLE_CLOCK_RATIO,
+            "MHz",
+        ),
+        ("power limit", lambda case: _highest(case, names.GPU_POWER_LIMIT), _NOTABLE_CLOCK_RATIO, "W"),
+        (
+            "power",
+            lambda case: _highest(case, names.MODULE_POWER) or _highest(case, names.GPU_POWER),
+            _NOTABLE_POWER_RATIO,
+            "W",
+        ),
+    ]
+    for title, figure, notable, unit in figures:
+        before, after = figure(old), figure(new)
+        if before and after and _differ(before, after, notable):
+            shown = three_digits if unit == "W" else round
+            yield f"{title} {shown(before)} → {shown(after)} {unit}"
+    before, after = hottest_celsius(old.telemetry), hottest_celsius(new.telemetry)
+    if before is not None and after is not None and abs(after - before) >= _NOTABLE_CELSIUS:
+        yield f"temperature {before:.0f} → {after:.0f} °C"
+
+
+def _clock(case: CaseResult) -> float | None:
+    """MHz of the chip that did the work. Of several CPUs, the fastest: idle ones slow down."""
+    if case.device.startswith(("cuda", "mps")):
+        return _highest(case, names.GPU_CLOCK, 1e6, domain="sm")
+    return _highest(case, names.CPU_CLOCK, 1e6)
+
+
+def _highest(case: CaseResult, name: str, unit: float = 1, **labels: str) -> float | None:
+    return max((one.mean / unit for one in select(case.telemetry, name, **labels) if one.mean > 0), default=None)
+
+
+def _differ(before: float, after: float, notable_ratio: float) -> bool:
+    return max(before, after) / min(before, after) >= notable_ratio

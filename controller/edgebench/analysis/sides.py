@@ -1,0 +1,71 @@
+"""What OLD and NEW name: a result file, a baseline or a run."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from edgebench.analysis.compare import Pair
+from edgebench.store import baselines
+from edgebench.store.result_files import parse_result, read_file
+from edgebench.store.results import result_of
+from edgebench.store.store import Store, open_store
+from edgebench_agent.errors import InputError, quoted, suggest
+from edgebench_agent.journal.result import HostResult, RunResult
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    # Oldest first.
+    runs: list[RunResult]
+    is_stored: bool = True
+
+    def hosts(self) -> dict[str, list[HostResult]]:
+        found: dict[str, list[HostResult]] = {}
+        for host in (host for run in self.runs for host in run.hosts):
+            found.setdefault(host.name, []).append(host)
+        return found
+
+
+def load_side(reference: str, store: Store | None = None) -> Side:
+    """A file needs no store, and none is made for it."""
+    path = Path(reference)
+    if os.path.exists(path) and not path.is_dir():
+        return Side(reference, [parse_result(read_file(path), path)[0]], is_stored=False)
+    with _opened(store) as opened:
+        known = baselines.listed(opened)
+        if reference in known:
+            return Side(f"baseline {reference}", [result_of(opened, info) for info in known[reference]])
+        try:
+            info = opened.find_run(reference)
+        except InputError as error:
+            nearest = f" Baselines: {', '.join(known)}." if known else ""
+            raise InputError(f"{quoted(reference)} is no file or baseline, and {error}{nearest}") from None
+        return Side(f"run {info.run}", [result_of(opened, info)])
+
+
+def pair_hosts(old: Side, new: Side, old_host: str | None = None, new_host: str | None = None) -> list[Pair]:
+    """By name. Two sides that have one host each are paired whatever those are called, as CI runners need."""
+    before, after = old.hosts(), new.hosts()
+    if old_host or new_host:
+        return [(_named(before, old_host, new_host, old), _named(after, new_host, old_host, new))]
+    if len(before) == len(after) == 1:
+        return [(*before.values(), *after.values())]  # type: ignore[list-item]
+    return [(before.get(name, []), after.get(name, [])) for name in {**after, **before}]
+
+
+def _named(hosts: dict[str, list[HostResult]], name: str | None, other: str | None, side: Side) -> list[HostResult]:
+    chosen = name or (next(iter(hosts)) if len(hosts) == 1 else other or "")
+    if chosen not in hosts:
+        raise InputError(f"{side.name} has no host {quoted(chosen)}. {suggest(chosen, hosts, most=20)}")
+    return hosts[chosen]
+
+
+@contextlib.contextmanager
+def _opened(store: Store | None) -> Iterator[Store]:
+    with contextlib.nullcontext(store) if store else open_store() as opened:
+        yield opened

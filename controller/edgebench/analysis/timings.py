@@ -1,0 +1,32 @@
+"""From a host's result to the numbers that a verdict rests on."""
+
+from __future__ import annotations
+
+import math
+
+from edgebench.analysis.change import Timing
+from edgebench_agent.journal.result import CaseResult, HostResult
+from edgebench_agent.journal.sustained import settled_rounds
+from edgebench_agent.timing.statistics import median, quantile
+from edgebench_agent.workloads.definition import is_gpu
+
+
+def timings_of(host: HostResult) -> list[Timing | None]:
+    """One for each case; None for a case that has no figure."""
+    spreads: dict[str, list[float]] = {}
+    for case in host.cases:
+        if len(references := case.reference_seconds) > 2:
+            spreads.setdefault(case.device, []).append(math.log(quantile(references, 0.9) / quantile(references, 0.1)))
+    unrest = {device: median(its) for device, its in spreads.items()}
+    # Programs and torch's CPU cases share the processor, so either may show that it was disturbed.
+    on_cpu = max((value for device, value in unrest.items() if not is_gpu(device)), default=0.0)
+    return [_timing(case, unrest.get(case.device, 0.0) if is_gpu(case.device) else on_cpu) for case in host.cases]
+
+
+def _timing(case: CaseResult, unrest: float) -> Timing | None:
+    if case.seconds is None:
+        return None
+    rounds = settled_rounds(case.samples) if "sustain" in case.params else case.samples
+    references = case.reference_seconds if len(case.reference_seconds) == len(rounds) else []
+    was_busy = any(finding.code == "device-busy" for finding in case.findings)
+    return Timing(case.seconds.median, rounds, references, unrest, was_busy)

@@ -1,0 +1,81 @@
+from __future__ import annotations
+
+import click
+
+from edgebench_agent.cli.common import RESULT_FORMATS, converted, format_option, parse_text
+from edgebench_agent.errors import InputError
+
+
+@click.group()
+def baseline() -> None:
+    """Name runs to compare with.
+
+    Example: edgebench baseline set main latest
+    """
+
+
+@baseline.command("set")
+@click.argument("name", callback=converted(parse_text))
+@click.argument("references", metavar="[RUN]...", nargs=-1)
+def set_(name: str, references: tuple[str, ...]) -> None:
+    """Make NAME stand for these runs, or for the latest.
+
+    Several runs teach it the noise between runs.
+
+    Example: edgebench baseline set main monday tuesday wednesday
+    """
+    from edgebench.store.baselines import set_baseline
+    from edgebench.store.results import result_of
+    from edgebench.store.store import open_store
+    from edgebench_agent.display.text import printable
+
+    if name == "latest":
+        raise InputError("'latest' always means the newest run. Choose another name.")
+    with open_store() as store:
+        runs = list(dict.fromkeys(store.find_run(reference) for reference in references or ["latest"]))
+        for info in runs:
+            if not any(case.seconds for host in result_of(store, info).hosts for case in host.cases):
+                raise InputError(f"{info.run} has no figures to compare with. Name a run that has.")
+        set_baseline(store, name, runs)
+    click.echo(printable(f"The baseline {name} is now {', '.join(info.run for info in runs)}."), err=True)
+
+
+@baseline.command("list")
+@format_option(*RESULT_FORMATS)
+def list_(form: str) -> None:
+    """List baselines, the one set last first.
+
+    Example: edgebench baseline list --format json
+    """
+    import json
+
+    from edgebench.store.baselines import listed
+    from edgebench.store.store import open_store
+    from edgebench_agent.display.text import Column, rows_as
+
+    with open_store() as store:
+        known = {name: [info.run for info in runs] for name, runs in listed(store).items()}
+    if form == "json":
+        click.echo(json.dumps([{"name": name, "runs": runs} for name, runs in known.items()]))
+    elif known or form == "csv":
+        click.echo(
+            rows_as(
+                form, [Column("baseline"), Column("runs")], [[name, " ".join(runs)] for name, runs in known.items()]
+            )
+        )
+    else:
+        click.echo("No baselines yet. Make one with 'edgebench baseline set NAME'.", err=True)
+
+
+@baseline.command()
+@click.argument("name")
+def remove(name: str) -> None:
+    """Forget a baseline. Its runs stay.
+
+    Example: edgebench baseline remove main
+    """
+    from edgebench.store.baselines import remove_baseline
+    from edgebench.store.store import open_store
+
+    with open_store() as store:
+        remove_baseline(store, name)

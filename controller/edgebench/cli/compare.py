@@ -1,0 +1,85 @@
+from __future__ import annotations
+
+import sys
+
+import click
+
+from edgebench.cli.attach import run_argument
+from edgebench_agent.cli.common import RESULT_FORMATS, converted, format_option
+from edgebench_agent.units import parse_share
+
+threshold_option = click.option(
+    "--threshold",
+    default="5%",
+    show_default=True,
+    callback=converted(parse_share),
+    metavar="PERCENT",
+    help="The smallest change that counts.",
+)
+
+
+@click.command()
+@click.argument("old")
+@click.argument("new", default="latest")
+@threshold_option
+@click.option("--old-host", metavar="NAME", help="Take only this host from OLD.")
+@click.option("--new-host", metavar="NAME", help="Take only this host from NEW.")
+@format_option(*RESULT_FORMATS)
+def compare(old: str, new: str, threshold: float, old_host: str | None, new_host: str | None, form: str) -> None:
+    """Say what got faster or slower, and what else differed.
+
+    OLD and NEW are each a result file, a baseline or a run; NEW is latest by default.
+    The exit status is 3 if a case is slower or now fails.
+
+    Example: edgebench compare main latest --format markdown
+    """
+    from edgebench.analysis.compare import compare_hosts
+    from edgebench.analysis.display import render_comparison
+    from edgebench.analysis.sides import load_side, pair_hosts
+
+    before, after = load_side(old), load_side(new)
+    comparison = compare_hosts(pair_hosts(before, after, old_host, new_host), threshold)
+    click.echo(render_comparison(comparison, before.name, after.name, form))
+    sys.exit(comparison.exit_status)
+
+
+@click.command()
+@run_argument
+@threshold_option
+@format_option("table", "json")
+def outliers(reference: str, threshold: float, form: str) -> None:
+    """Name the hosts that fall behind others of their model and power mode.
+
+    RUN may be a result file too.
+
+    Example: edgebench outliers nightly
+    """
+    import json
+    from dataclasses import asdict
+
+    from edgebench.analysis.display import COLUMNS, cells
+    from edgebench.analysis.outliers import describe_outlier, find_outliers, peer_groups
+    from edgebench.analysis.sides import load_side
+    from edgebench_agent.display.text import Column, paragraph, table
+
+    hosts = load_side(reference).runs[-1].hosts
+    found, groups = find_outliers(hosts, threshold), peer_groups(hosts)
+    if form == "json":
+        members = {model: [host.name for host in its] for model, its in groups.items()}
+        click.echo(json.dumps({"groups": members, "outliers": [asdict(one) for one in found]}))
+    elif found:
+        columns = [*COLUMNS[:2], Column("typical", True), Column("this host", True), *COLUMNS[4:-1]]
+        parts = (
+            f"{paragraph(describe_outlier(one))}\n{table(columns, [cells(row)[:-1] for row in one.behind], '  ')}"
+            for one in found
+        )
+        click.echo("\n\n".join(parts))
+    else:
+        among = ", ".join(f"{len(its)} × {model}" for model, its in groups.items())
+        click.echo(
+            paragraph(
+                f"No host is clearly behind among {among}."
+                if groups
+                else "No two hosts share a model and a power mode."
+            )
+        )

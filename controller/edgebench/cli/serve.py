@@ -1,0 +1,59 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from edgebench.cli.hosts_options import Choice, Reach, choice_options, reach_options, ssh_config_option
+from edgebench.cli.output import output_option, write_output
+from edgebench_agent.cli.common import listen_option, secret_options
+
+
+@click.command()
+@choice_options
+@reach_options
+@listen_option("127.0.0.1:19401")
+@secret_options(from_environment=False)
+@click.option("--baseline", metavar="NAME", help="The baseline to compare with.  [default: the one set last]")
+def serve(choice: Choice, reach: Reach, listen: str, baseline: str | None, **secret_files: Path | None) -> None:
+    """Relay hosts' metrics to Prometheus over SSH, with nothing installed on them.
+
+    Example: edgebench serve -i inventory.yaml
+    """
+    from edgebench.relay.application import relay
+    from edgebench.relay.stored_results import StoredResults
+    from edgebench.store.baselines import runs_of
+    from edgebench.store.store import open_store
+    from edgebench_agent.exporter.access import load_access
+
+    hosts, access = choice.hosts(), load_access(**secret_files)
+    with open_store() as store, reach.courier() as courier:
+        if baseline:
+            runs_of(store, baseline)
+        stored = StoredResults(store, {host.name for host in hosts}, baseline)
+        with relay(hosts, courier, stored, listen, access) as server:
+            click.echo(f"Serving {server.url}/targets", err=True)
+            server.serve_until_interrupted()
+
+
+@click.command()
+@choice_options
+@ssh_config_option
+@click.option("--port", type=click.IntRange(1, 65535), default=19400, show_default=True, help="The exporters' port.")
+@click.option("--https", "is_https", is_flag=True, help="The exporters serve TLS.")
+@output_option("Where to write it.  [default: standard output]")
+def targets(choice: Choice, ssh_config: Path | None, port: int, is_https: bool, output: Path | None) -> None:
+    """Write Prometheus file discovery for deployed exporters.
+
+    Example: edgebench targets -i inventory.yaml -o deploy/prometheus/targets/lab.json
+    """
+    import json
+
+    from edgebench.relay.discovery import deployed_targets
+    from edgebench_agent.display.text import paragraph
+
+    found, hidden = deployed_targets(choice.hosts(), port, is_https, ssh_config)
+    write_output(output, json.dumps(found, indent=2) + "\n")
+    if hidden:
+        advice = "ssh reaches these through a proxy, so Prometheus may not. 'edgebench serve' can relay them."
+        click.echo(paragraph(f"{', '.join(hidden)}: {advice}"), err=True)

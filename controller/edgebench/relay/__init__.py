@@ -1,0 +1,1 @@
+"""A fleet's metrics for Prometheus, through SSH."""

@@ -1,0 +1,41 @@
+"""Prometheus's service discovery, by HTTP and by file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from edgebench.inventory.hosts import Host
+from edgebench_agent.exporter.address import format_listen
+
+
+def relayed_targets(hosts: Sequence[Host], relay_address: str, is_https: bool) -> list[dict[str, Any]]:
+    # Prometheus escapes the path itself.
+    return [_target(host, relay_address, is_https, __metrics_path__=f"/hosts/{host.name}/metrics") for host in hosts]
+
+
+def deployed_targets(
+    hosts: Sequence[Host], port: int, is_https: bool, ssh_config: Path | None
+) -> tuple[list[dict[str, Any]], list[str]]:
+    """The targets, and the names of the hosts that ssh reaches only through another."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from edgebench.transport.ssh_config import resolve
+
+    with ThreadPoolExecutor(8) as pool:
+        resolved = list(
+            zip(hosts, pool.map(lambda host: host.address and resolve(host.address, ssh_config), hosts), strict=True)
+        )
+    targets = [
+        _target(host, format_listen(its.hostname if its else "127.0.0.1", port), is_https) for host, its in resolved
+    ]
+    return targets, [host.name for host, its in resolved if its and (its.jump or its.proxy_command)]
+
+
+def _target(host: Host, address: str, is_https: bool, **more: str) -> dict[str, Any]:
+    own = {"host": host.name, "instance": host.name, "groups": ",".join(host.groups)}
+    return {
+        "targets": [address],
+        "labels": {**host.labels, **own, "__scheme__": "https" if is_https else "http", **more},
+    }

@@ -1,0 +1,80 @@
+"""What a page is built of."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from edgebench_agent.display.text import Column
+
+# How a status or a verdict is coloured.
+TONES = {
+    **dict.fromkeys(("failed", "unreachable", "lost", "slower", "now failing"), "bad"),
+    **dict.fromkeys(("partial", "pending", "cancelled", "running", "skipped", "missing", "inconclusive"), "warn"),
+    **dict.fromkeys(("ok", "faster"), "good"),
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    tone: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    kind: str = "table"
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    # The name of a function in report.js, and what it draws.
+    drawer: str
+    data: dict[str, Any]
+    note: str = ""
+    kind: str = "chart"
+
+
+@dataclass(frozen=True)
+class Notes:
+    title: str
+    sentences: Sequence[str]
+    kind: str = "notes"
+
+
+Block = Table | Chart | Notes
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: list[Block] = field(default_factory=list)
+
+
+def marked(word: str, text: str | None = None) -> Cell:
+    return Cell(word if text is None else text, TONES.get(word, ""))
+
+
+def table(title: str, columns: Sequence[Column], rows: Sequence[Sequence[Cell | str]]) -> list[Block]:
+    """None if there are no rows. Columns that are empty are left out."""
+    cells = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in rows]
+    kept = [index for index in range(len(columns)) if any(row[index].text for row in cells)]
+    return [Table(title, [columns[i] for i in kept], [[row[i] for i in kept] for row in cells])] if rows else []
+
+
+def notes(title: str, sentences: Sequence[str]) -> list[Block]:
+    return [Notes(title, sentences)] if sentences else []
+
+
+def sections(*titled: tuple[str, list[Block]]) -> list[Section]:
+    return [Section(title, blocks) for title, blocks in titled if blocks]
+
+
+def figure(value: float) -> float:
+    """Enough digits to draw."""
+    return float(f"{value:.4g}")

@@ -1,0 +1,42 @@
+"""The cells that every table of cases shares."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from edgebench.analysis.display import verdict_word
+from edgebench.report.blocks import Cell, marked
+from edgebench.report.subject import Subject
+from edgebench_agent.display.cases import COLUMNS, case_row
+from edgebench_agent.display.text import Column
+from edgebench_agent.journal.result import CaseResult, HostResult
+
+_TITLES = {"rate": "throughput", "gain": "speed-up", "peak": "of peak", "bits": "mantissa bits"}
+
+
+@dataclass(frozen=True)
+class CaseCells:
+    """The terminal's own figures, by its column titles, with `status` and `change` besides."""
+
+    subject: Subject
+    host: HostResult
+
+    def of(self, case: CaseResult, *titles: str) -> list[Cell | str]:
+        cells: dict[str, Cell | str] = dict(zip((column.title for column in COLUMNS), case_row(case), strict=True))
+        cells["status"], cells["change"] = marked(case.status), ""
+        if case.seconds is None:
+            cells["time"] = "" if "status" in titles else marked(case.status)
+        if row := self.subject.changes.get((self.host.name, case.device, case.id)):
+            word = verdict_word(row)
+            cells["change"] = marked(word, f"{row.ratio - 1:+.0%} {word}" if row.ratio else word)
+        return [cells[title] for title in titles]
+
+
+def columns(*titles: str) -> list[Column]:
+    return [
+        Column(
+            _TITLES.get(title, title.replace("change", "time against baseline")),
+            title not in ("case", "bound", "status", "change"),
+        )
+        for title in titles
+    ]

@@ -1,0 +1,74 @@
+"""The hosts side by side, and the change against the baseline."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from edgebench.analysis.compare import VERDICTS
+from edgebench.analysis.display import COLUMNS, cells, host_line, verdict_word, why
+from edgebench.analysis.outliers import model_of
+from edgebench.report.blocks import Block, Cell, Chart, figure, marked, notes, table
+from edgebench.report.subject import MOST_COMMITS, Measured, Subject
+from edgebench_agent.display.cases import unit_name
+from edgebench_agent.display.text import Column
+
+_MOST_ROWS = 100
+_SCOPES = {"module": "whole module", "gpu": "GPU alone", "cpu": "CPU alone"}
+
+
+def fleet_blocks(subject: Subject) -> list[Block]:
+    by_case: dict[tuple[str, int], list[Measured]] = {}
+    for one in subject.measured:
+        by_case.setdefault((one.case.id, one.case.version), []).append(one)
+    shared = [its for its in by_case.values() if len(its) > 1]
+    # It opens on what most devices ran, and of those on the highest arithmetic rate.
+    first = max(shared, key=lambda its: (len(its), its[0].case.metrics.get("flops_per_second", 0)), default=None)
+    if first is None:
+        return []
+    places = {one.where: model_of(one.host) for its in shared for one in its}
+    positions = {where: position for position, where in enumerate(places)}
+    data = {
+        "places": list(places.items()),
+        "first": next(position for position, its in enumerate(shared) if its is first),
+        "cases": [{"label": its[0].label, "measures": _measures(its, positions)} for its in shared],
+    }
+    return [Chart("", "fleet", data)]
+
+
+def _measures(its: list[Measured], positions: dict[str, int]) -> list[dict[str, Any]]:
+    found: dict[tuple[str, str], list[list[float]]] = {}
+    for one in its:
+        metrics, place = one.case.metrics, positions[one.where]
+        work = next((unit for unit in ("flops", "items", "bytes") if f"{unit}_per_second" in metrics), "iterations")
+        speed = metrics.get(f"{work}_per_second", 1 / one.seconds)
+        values = {("Speed", f"{unit_name(one.case, work)}/s"): speed}
+        if "peak_ratio" in metrics:
+            values["Share of peak", "%"] = 100 * metrics["peak_ratio"]
+        for energy in one.case.energy:
+            if energy.joules:
+                scope = _SCOPES.get(energy.scope, energy.scope.replace(":", " "))
+                values[f"Work per joule, {scope}", f"{unit_name(one.case, work)}/J"] = (
+                    speed * one.seconds / energy.joules
+                )
+        for key, value in values.items():
+            found.setdefault(key, []).append([place, figure(value)])
+    return [{"name": name, "unit": unit, "values": values} for (name, unit), values in found.items()]
+
+
+def change_blocks(subject: Subject) -> list[Block]:
+    """Cases that are the same, or cannot be told apart, are marked in each host's own tables."""
+    if subject.comparison is None:
+        return []
+    news = [row for row in subject.comparison.rows if row.verdict not in ("same", "inconclusive", "added")]
+    news.sort(key=lambda row: (not row.is_regression, VERDICTS.index(row.verdict), -(row.ratio or 0)))
+    rows: list[list[Cell | str]] = [
+        [row.host, *cells(row)[:-1], marked(verdict_word(row)), why(row)] for row in news[:_MOST_ROWS]
+    ]
+    title = f"The first {_MOST_ROWS} of {len(news):,}" if len(news) > _MOST_ROWS else ""
+    differing = [host_line(host) for host in subject.comparison.hosts if host.differences and not host.problem]
+    commits = f"The last {MOST_COMMITS} commits" if len(subject.commits) > MOST_COMMITS else "Commits"
+    return [
+        *table(title, [Column("host"), *COLUMNS, Column("why")], rows),
+        *notes("What else differed", differing),
+        *table(f"{commits} since the baseline", [Column("commit"), Column("subject")], subject.commits[:MOST_COMMITS]),
+    ]

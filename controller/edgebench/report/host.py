@@ -1,0 +1,78 @@
+"""One host's part of the page."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from edgebench.report.blocks import Block, Cell, Section, marked, notes, sections, table
+from edgebench.report.case_cells import CaseCells, columns
+from edgebench.report.matmul import matmul_blocks
+from edgebench.report.pinn import pinn_blocks
+from edgebench.report.subject import Subject
+from edgebench.report.telemetry import telemetry_blocks
+from edgebench.store.traces import Traces
+from edgebench_agent.display.cases import ENERGY_COLUMNS, energy_rows
+from edgebench_agent.display.device import system_rows
+from edgebench_agent.display.results import by_device, notes_on
+from edgebench_agent.display.text import Column
+from edgebench_agent.journal.result import CaseResult, HostResult
+from edgebench_agent.system import chip_name
+from edgebench_agent.workloads.ops import FAMILIES
+
+_OPS_FIGURES = ("status", "time", "±", "rate", "traffic", "bound", "change")
+_OTHER_FIGURES = ("case", "status", "time", "±", "rate", "memory", "change")
+
+
+@dataclass(frozen=True)
+class HostPart:
+    name: str
+    chip: str
+    status: Cell
+    counts: list[Cell]
+    error: str | None
+    specification: list[tuple[str, str]]
+    sections: list[Section]
+
+
+def host_part(subject: Subject, host: HostResult) -> HostPart:
+    cells, devices, found = CaseCells(subject, host), by_device(host), []
+    for device, cases in devices.items():
+        on = f" on {device}" if len(devices.keys() - {"host"}) > 1 and device != "host" else ""
+        found += sections(
+            (f"Matrix products{on}", matmul_blocks(cases, cells)),
+            (f"PINN{on}", pinn_blocks(cases, cells)),
+            (f"Tensor operations{on}", _ops(cases, cells)),
+            ("Commands" if device == "host" else f"Other cases{on}", _others(cases, cells)),
+            (f"Energy{on}", table("", ENERGY_COLUMNS, [row for case in cases for row in energy_rows(case)])),
+        )
+    remarks = [note.removeprefix("! ").replace("; --format json has the figures", "") for note in notes_on(host.cases)]
+    found += sections(
+        ("Telemetry", telemetry_blocks(host, subject.traces.get(host.name, Traces()))),
+        ("Findings and remarks", notes("", remarks)),
+    )
+    statuses = [case.status for case in host.cases]
+    counts = [marked(word, f"{statuses.count(word)} {word}") for word in dict.fromkeys(statuses) if word != "ok"]
+    return HostPart(
+        host.name, chip_name(host.system), marked(host.status), counts, host.error, _specification(host.system), found
+    )
+
+
+def _specification(system: dict[str, Any]) -> list[tuple[str, str]]:
+    return [(title, text) for title, text in system_rows(system) if text] if system else []
+
+
+def _ops(cases: list[CaseResult], cells: CaseCells) -> list[Block]:
+    blocks = []
+    for family, members in FAMILIES.items():
+        its = [case for case in cases if case.workload == "ops" and case.params["op"] in members]
+        rows = [[case.params["op"], f"{case.params['elements']:,}", *cells.of(case, *_OPS_FIGURES)] for case in its]
+        blocks += table(
+            family.capitalize(), [Column("operation"), Column("elements", True), *columns(*_OPS_FIGURES)], rows
+        )
+    return blocks
+
+
+def _others(cases: list[CaseResult], cells: CaseCells) -> list[Block]:
+    others = [case for case in cases if case.workload not in ("matmul", "pinn", "ops")]
+    return table("", columns(*_OTHER_FIGURES), [cells.of(case, *_OTHER_FIGURES) for case in others])

@@ -1,0 +1,105 @@
+"""The PINN's tables, its ladder, its convergence, and which variant to use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from edgebench.report.blocks import Block, Chart, figure, table
+from edgebench.report.case_cells import CaseCells, columns
+from edgebench_agent.display.cases import case_label
+from edgebench_agent.display.text import Column
+from edgebench_agent.journal.result import CaseResult
+from edgebench_agent.units import format_seconds
+
+_PHASES = {"forward": "Forward", "step": "Training step", "train": "100 epochs", "solve": "Time to a solution"}
+_FIGURES = ("time", "±", "rate", "gain", "change")
+_BATCHES = {"Small batches": (0, 500), "Medium batches": (500, 5000), "Large batches": (5000, float("inf"))}
+
+
+def pinn_blocks(cases: list[CaseResult], cells: CaseCells) -> list[Block]:
+    by_phase = {
+        phase: [case for case in cases if case.workload == "pinn" and case.params["phase"] == phase]
+        for phase in _PHASES
+    }
+    blocks = _ladder(by_phase)
+    for phase, its in by_phase.items():
+        rows = [[f"{case.params['points']:,}", _variant(case), *cells.of(case, *_FIGURES)] for case in its]
+        blocks += table(_PHASES[phase], [Column("points", True), Column("variant"), *columns(*_FIGURES)], rows)
+    heads = [Column("for"), Column("use"), Column("because")]
+    return [*blocks, *_convergence(by_phase["solve"]), *table("Recommended variant", heads, list(_advice(by_phase)))]
+
+
+def _variant(case: CaseResult) -> str:
+    return case_label(case.workload, case.params).removeprefix(f"pinn {case.params['phase']} {case.params['points']} ")
+
+
+def _ladder(by_phase: dict[str, list[CaseResult]]) -> list[Block]:
+    for phase in ("step", "train", "forward"):
+        series: dict[str, dict[str, Any]] = {}
+        for case in by_phase[phase]:
+            if "speedup" in case.metrics:
+                one = series.setdefault(_variant(case), {"name": _variant(case), "x": [], "y": []})
+                one["x"].append(f"{case.params['points']:,} points")
+                one["y"].append(figure(case.metrics["speedup"]))
+        if len(series) > 1:
+            title = f"The ladder: {_PHASES[phase].lower()}, as a speed-up over standard"
+            return [Chart(title, "groupedBars", {"series": list(series.values()), "unit": "×", "legend": "variant"})]
+    return []
+
+
+def _convergence(solved: list[CaseResult]) -> list[Block]:
+    lines = [
+        {
+            "name": f"{_variant(case)}, {case.params['points']:,} points",
+            "points": [[steps, figure(error)] for steps, error in curve],
+        }
+        for case in solved
+        if (curve := case.details.get("convergence"))
+    ]
+    return [Chart("Convergence", "convergence", {"lines": lines})] if lines else []
+
+
+def _advice(by_phase: dict[str, list[CaseResult]]) -> Iterator[list[str]]:
+    for title, (above, up_to) in _BATCHES.items():
+        for phase in ("step", "forward"):
+            if rivals := _rivals([case for case in by_phase[phase] if above < case.params["points"] <= up_to]):
+                yield [
+                    title,
+                    *_choice(rivals, f"a {'step' if phase == 'step' else 'forward pass'}", with_compiling=False),
+                ]
+                break
+    if rivals := _rivals(by_phase["train"]):
+        yield ["A whole training loop", *_choice(rivals, "100 epochs", with_compiling=True)]
+
+
+def _rivals(cases: list[CaseResult]) -> list[CaseResult]:
+    """The largest batch that was measured in several variants and otherwise alike."""
+    alike: dict[str, list[CaseResult]] = {}
+    for case in cases:
+        if case.status == "ok" and case.seconds:
+            alike.setdefault(str({**case.params, "variant": None}), []).append(case)
+    contests = [group for group in alike.values() if len(group) > 1]
+    return max(contests, key=lambda group: group[0].params["points"], default=[])
+
+
+def _choice(rivals: list[CaseResult], work: str, with_compiling: bool) -> tuple[str, str]:
+    def extra(case: CaseResult) -> float:
+        return case.metrics.get("compile_seconds", 0) if with_compiling else 0
+
+    timed = sorted(
+        ((case.seconds.median + extra(case), case.seconds, case) for case in rivals if case.seconds),
+        key=lambda one: one[0],
+    )
+    (seconds, estimate, best), (next_seconds, next_estimate, runner_up) = timed[:2]
+    reason = (
+        f"At {best.params['points']:,} points it takes {format_seconds(seconds)} for {work}, "
+        f"and {runner_up.params['variant']} {format_seconds(next_seconds)}"
+    )
+    reason += ", compiling included" * any(map(extra, rivals))
+    if not (estimate.high and next_estimate.low and estimate.high + extra(best) < next_estimate.low + extra(runner_up)):
+        return f"{best.params['variant']} or {runner_up.params['variant']}", f"{reason}. Their intervals overlap."
+    compiling = best.metrics.get("compile_seconds") if not with_compiling else None
+    return best.params["variant"], f"{reason}." + (
+        f" It first compiles for {format_seconds(compiling)}." if compiling else ""
+    )

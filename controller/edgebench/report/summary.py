@@ -1,0 +1,185 @@
+"""The top of the page: headline figures, problems and insights."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from edgebench.analysis.display import tally
+from edgebench.analysis.outliers import describe_outlier
+from edgebench.report.blocks import Block, Cell, marked, table
+from edgebench.report.subject import Measured, Subject
+from edgebench_agent.display.cases import case_label, rate
+from edgebench_agent.display.text import Column
+from edgebench_agent.journal.result import CaseResult
+from edgebench_agent.units import format_seconds, with_prefix
+
+_MOST_NAMED = 3
+_MOST_OUTLIERS = 5
+
+
+@dataclass(frozen=True)
+class Tile:
+    title: str
+    figure: Cell
+    detail: str
+
+
+def tiles(subject: Subject) -> Iterator[Tile]:
+    hosts = subject.result.hosts
+    statuses = [case.status for host in hosts for case in host.cases]
+    yield Tile(
+        "Benchmarks run", Cell(f"{statuses.count('ok'):,}"), f"of {len(statuses):,}, on {_count(len(hosts), 'host')}"
+    )
+    if best := _best(
+        subject, lambda case: case.metrics.get("speedup") if case.params.get("variant") != "standard" else None
+    ):
+        yield Tile("Best speed-up", Cell(f"{best.case.metrics['speedup']:.1f}×"), f"{best.label}, {best.where}")
+    if best := _best(subject, lambda case: case.metrics.get("flops_per_second")):
+        yield Tile("Peak throughput", Cell(rate(best.case)), f"{best.label}{_ran_as(best.case)}, {best.where}")
+    if best := _best(
+        subject, lambda case: 1 / case.seconds.median if case.seconds and case.params.get("phase") == "train" else None
+    ):
+        yield Tile("100 epochs", Cell(format_seconds(best.seconds)), f"{best.label}, {best.where}")
+    counts = {
+        "host": sum(host.status != "ok" for host in hosts),
+        "failed case": statuses.count("failed"),
+        "regression": sum(row.verdict == "slower" for row in subject.changes.values()),
+        "outlier": len(subject.outliers),
+    }
+    said = [_count(count, noun) + " not ok" * (noun == "host") for noun, count in counts.items() if count]
+    total = sum(counts.values())
+    skipped = f"{statuses.count('skipped')} skipped" if "skipped" in statuses else "no host or case failed"
+    yield Tile("Problems", Cell(str(total), "bad" if total else "good"), ", ".join(said) or skipped)
+
+
+def problems(subject: Subject) -> list[Block]:
+    """What holds for several hosts or cases is said once."""
+    rows: list[list[Cell | str]] = []
+    alike: dict[tuple[str, str], tuple[list[str], list[str]]] = {}
+    for host in subject.result.hosts:
+        if host.status != "ok":
+            rows.append([marked(host.status), host.name, "", host.error or ""])
+        for case in host.cases:
+            if case.status != "ok":
+                names, labels = alike.setdefault((case.status, case.reason or ""), ([], []))
+                names.append(host.name)
+                labels.append(case_label(case.workload, case.params))
+    for (status, reason), (names, labels) in sorted(alike.items(), key=lambda entry: entry[0][0]):
+        rows.append([marked(status), _some(names), _some(labels), reason])
+    return table("", [Column("status"), Column("host"), Column("case"), Column("why")], rows)
+
+
+def insights(subject: Subject) -> Iterator[str]:
+    if subject.comparison:
+        yield f"Against {subject.baseline_name}: {tally(subject.comparison)}."
+    yield from map(describe_outlier, subject.outliers[:_MOST_OUTLIERS])
+    yield from _widest_gap(subject)
+    if best := _best(subject, lambda case: case.metrics.get("peak_ratio")):
+        metrics = best.case.metrics
+        clock = f" at {metrics['peak_clock_hertz'] / 1e6:.0f} MHz" if "peak_clock_hertz" in metrics else ""
+        yield (
+            f"The closest to its peak is {best.label}{_ran_as(best.case)} on {best.where}: "
+            f"{rate(best.case)}, or {metrics['peak_ratio']:.0%} of the dense peak{clock}."
+        )
+    yield from _best_step(subject)
+    if worst := _best(
+        subject, lambda case: 1 / share if 0 < (share := case.metrics.get("settled_ratio", 1)) < 0.95 else None
+    ):
+        yield (
+            f"Under sustained load, {worst.label} on {worst.where} settles "
+            f"at {worst.case.metrics['settled_ratio']:.0%} of its burst rate."
+        )
+    yield from _thriftiest(subject)
+    concerned: dict[str, list[tuple[Measured, str]]] = {}
+    for one in subject.measured:
+        for finding in one.case.findings:
+            concerned.setdefault(finding.code, []).append((one, finding.message))
+    for code, found in concerned.items():
+        first, message = found[0]
+        reach = f"{_count(len(found), 'case')} on {_some([one.host.name for one, _ in found])}"
+        yield f"{code.replace('-', ' ').capitalize()}: {reach}. For {first.label} on {first.where}: {message}"
+
+
+def _widest_gap(subject: Subject) -> Iterator[str]:
+    by_case: dict[tuple[str, int], list[Measured]] = {}
+    for one in subject.measured:
+        by_case.setdefault((one.case.id, one.case.version), []).append(one)
+    ranked = [sorted(its, key=lambda one: one.seconds) for its in by_case.values() if len(its) > 1]
+    apart = [(its[0], its[-1]) for its in ranked if _is_clearly_faster(its[0].case, its[-1].case)]
+    if apart:
+        fast, slow = max(apart, key=lambda pair: pair[1].seconds / pair[0].seconds)
+        yield (
+            f"The widest gap is in {fast.label}: "
+            f"{fast.where} is {slow.seconds / fast.seconds:.2f}× as fast as {slow.where}."
+        )
+
+
+def _is_clearly_faster(fast: CaseResult, slow: CaseResult) -> bool:
+    return bool(
+        fast.seconds
+        and slow.seconds
+        and fast.seconds.high
+        and slow.seconds.low
+        and fast.seconds.high < slow.seconds.low
+    )
+
+
+def _best_step(subject: Subject) -> Iterator[str]:
+    def gain(case: CaseResult) -> float | None:
+        return (
+            case.metrics.get("speedup")
+            if case.params.get("phase") == "step" and case.params["variant"] != "standard"
+            else None
+        )
+
+    if best := _best(subject, gain):
+        params, speedup = best.case.params, best.case.metrics["speedup"]
+        yield (
+            f"On {best.where}, the {params['variant']} PINN step takes {format_seconds(best.seconds)} at "
+            f"{params['points']:,} points, where the standard one takes {format_seconds(best.seconds * speedup)}."
+        )
+
+
+def _thriftiest(subject: Subject) -> Iterator[str]:
+    """Scopes are never ranked together."""
+    best: dict[str, tuple[float, Measured]] = {}
+    for one in subject.measured:
+        for energy in one.case.energy:
+            if (
+                energy.flops_per_joule
+                and energy.scope in ("module", "gpu")
+                and energy.flops_per_joule > best.get(energy.scope, (0,))[0]
+            ):
+                best[energy.scope] = energy.flops_per_joule, one
+    for scope, (work, one) in best.items():
+        counted = "the whole module" if scope == "module" else "the GPU alone"
+        yield (
+            f"The most work per joule, counting {counted}, "
+            f"is {with_prefix(work, 'FLOP/J')}: {one.label} on {one.where}."
+        )
+
+
+def _best(subject: Subject, score: Callable[[CaseResult], float | None]) -> Measured | None:
+    scored = [(value, one) for one in subject.measured if one.case.status == "ok" and (value := score(one.case))]
+    return max(scored, key=lambda entry: entry[0])[1] if scored else None
+
+
+def _ran_as(case: CaseResult) -> str:
+    arithmetic = case.details.get("arithmetic")
+    return (
+        f" (ran as {arithmetic})"
+        if case.params.get("dtype") == "fp32-default" and arithmetic not in (None, "fp32")
+        else ""
+    )
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _some(names: list[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct[:_MOST_NAMED]) + f" and {len(distinct) - _MOST_NAMED} more" * (
+        len(distinct) > _MOST_NAMED
+    )

@@ -1,0 +1,122 @@
+"""Results from the store. A journal is folded once; what comes of it is a cache, made anew when the fold changes."""
+
+from __future__ import annotations
+
+import functools
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+import edgebench_agent
+from edgebench.store.folding import fold_journal
+from edgebench.store.result_files import host_from_json
+from edgebench.store.store import NEWEST_FIRST, RUN_COLUMNS, Store
+from edgebench.store.traces import Traces, thin_traces
+from edgebench_agent.journal.result import HostResult, RunInfo, RunResult
+
+_FOLD_SOURCES = ("journal/*.py", "findings/*.py", "timing/statistics.py", "hardware/*.json", "hardware/peaks.py")
+
+
+@dataclass(frozen=True)
+class Point:
+    """One case's figure in one run."""
+
+    info: RunInfo
+    host: str
+    device: str
+    case: str
+    version: int
+    seconds: float
+
+
+def result_of(store: Store, info: RunInfo) -> RunResult:
+    rows = store.query("SELECT name FROM hosts WHERE run = ? ORDER BY position", info.run)
+    return RunResult(info, [host_result(store, info.run, name) for (name,) in rows])
+
+
+def host_result(store: Store, run_id: str, host: str) -> HostResult:
+    cached = _cached(store, run_id, host, "result")
+    return msgspec.json.decode(cached, type=HostResult) if cached else _fold(store, run_id, host)[0]
+
+
+def traces_of(store: Store, run_id: str, host: str) -> Traces:
+    cached = _cached(store, run_id, host, "traces")
+    return msgspec.json.decode(cached, type=Traces) if cached else _fold(store, run_id, host)[1]
+
+
+def points(store: Store, since: str = "") -> list[Point]:
+    """Of every case that went well, newest first."""
+    stale = store.query(
+        """SELECT hosts.run, name FROM hosts JOIN runs ON id = hosts.run
+        LEFT JOIN folded ON folded.run = hosts.run AND host = name AND fold = ?
+        WHERE fold IS NULL AND status != 'running' AND started >= ?""",
+        _fold_version(),
+        since,
+    )
+    for run_id, host in stale:
+        _fold(store, run_id, host)
+    rows = store.query(
+        f"""SELECT {RUN_COLUMNS}, host, device, case_id, version, seconds FROM points JOIN runs ON id = run
+        WHERE started >= ? AND second_look_at IS NULL {NEWEST_FIRST}, points.rowid""",
+        since,
+    )
+    info_of = functools.cache(RunInfo)
+    return [Point(info_of(*row[:5]), *row[5:]) for row in rows]
+
+
+def latest_cases(store: Store, since: str) -> dict[tuple[RunInfo, str], set[tuple[str, str]]]:
+    """For each run and host, newest first, the devices and cases whose latest result it holds."""
+    latest: dict[tuple[str, str, str], RunInfo] = {}
+    for point in points(store, since):
+        latest.setdefault((point.host, point.device, point.case), point.info)
+    grouped: dict[tuple[RunInfo, str], set[tuple[str, str]]] = {}
+    for (host, device, case), info in latest.items():
+        grouped.setdefault((info, host), set()).add((device, case))
+    return grouped
+
+
+def _cached(store: Store, run_id: str, host: str, column: str) -> bytes | None:
+    rows = store.query(
+        f"SELECT {column} FROM folded WHERE run = ? AND host = ? AND fold = ?", run_id, host, _fold_version()
+    )
+    return zlib.decompress(rows[0][0]) if rows else None
+
+
+def _fold(store: Store, run_id: str, host: str) -> tuple[HostResult, Traces]:
+    state = "SELECT status, error, imported_result FROM hosts WHERE run = ? AND name = ?"
+    ((status, error, imported),) = store.query(state, run_id, host)
+    journal = store.journal(run_id, host)
+    if imported and not journal:
+        result, traces = host_from_json({**msgspec.json.decode(zlib.decompress(imported)), "name": host}), Traces()
+    else:
+        result, fold = fold_journal(journal, host, status, error)
+        traces = thin_traces(fold)
+    if status != "running":
+        blobs = [zlib.compress(msgspec.json.encode(part), 1) for part in (result, traces)]
+        measured = [case for case in result.cases if case.status == "ok" and case.seconds]
+        with store.transaction() as sql:
+            sql.execute("BEGIN IMMEDIATE")
+            # Another controller may have collected more meanwhile.
+            if sql.execute(state, (run_id, host)).fetchone() == (status, error, imported):
+                sql.execute("DELETE FROM folded WHERE run = ? AND host = ?", (run_id, host))
+                sql.execute("INSERT INTO folded VALUES (?, ?, ?, ?, ?)", (run_id, host, _fold_version(), *blobs))
+                sql.executemany(
+                    "INSERT INTO points VALUES (?, ?, ?, ?, ?, ?)",
+                    [
+                        (run_id, host, one.device, one.id, one.version, one.seconds and one.seconds.median)
+                        for one in measured
+                    ],
+                )
+    return result, traces
+
+
+@functools.cache
+def _fold_version() -> int:
+    agent = Path(edgebench_agent.__file__).parent
+    files = [
+        *(file for pattern in _FOLD_SOURCES for file in sorted(agent.glob(pattern))),
+        Path(__file__).with_name("traces.py"),
+    ]
+    return zlib.crc32(b"".join(file.read_bytes() for file in files))

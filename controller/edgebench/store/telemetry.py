@@ -1,0 +1,38 @@
+"""Every sample of a stored run, for export."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from edgebench.store.store import Store
+from edgebench_agent.journal.fold import Fold
+from edgebench_agent.journal.reader import parse_records
+from edgebench_agent.sensors.reading import Reading, labels_of
+
+
+@dataclass(frozen=True)
+class Sample:
+    host: str
+    # Since the run started on that host.
+    seconds: float
+    # The case that had the device.
+    case: str | None
+    readings: list[Reading]
+
+
+def samples_of(store: Store, run_id: str) -> Iterator[Sample]:
+    for (host,) in store.query("SELECT name FROM hosts WHERE run = ? ORDER BY position", run_id):
+        fold, origin, case = Fold(keep_telemetry=False), 0.0, None
+        for record in parse_records(store.journal(run_id, host)):
+            fold.add(record)
+            if record["type"] == "run":
+                origin = record["t"]
+            elif record["type"] in ("turn", "done"):
+                case = fold.progress().current_case
+            elif record["type"] == "sample":
+                pairs = zip(fold.timeline.series, record["values"], strict=False)
+                readings = [
+                    Reading(one.name, labels_of(one.labels), value) for one, value in pairs if value is not None
+                ]
+                yield Sample(host, round(record["t"] - origin, 6), case, readings)

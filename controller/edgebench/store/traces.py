@@ -1,0 +1,94 @@
+"""A run's telemetry, thinned for drawing. Each stretch keeps its lowest and highest sample, so no spike is lost."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from edgebench_agent.journal.fold import Fold
+from edgebench_agent.journal.timeline import Series
+from edgebench_agent.sensors import names
+
+STRETCHES = 300
+_MOST_SPANS = 1500
+_MOST_OF_A_KIND = 4
+_DRAWN = (
+    *(names.GPU_UTILIZATION, names.CPU_UTILIZATION, names.GPU_CLOCK, names.GPU_CLOCK_LIMIT, names.CPU_CLOCK),
+    *(names.MODULE_POWER, names.GPU_POWER, names.TEMPERATURE),
+)
+# Seconds since the first sample, and what for.
+Span = tuple[float, float, str]
+
+
+@dataclass(frozen=True)
+class Trace:
+    name: str
+    labels: dict[str, str]
+    times: list[float]
+    values: list[float]
+
+
+@dataclass(frozen=True)
+class Traces:
+    series: list[Trace] = field(default_factory=list)
+    # Start, end, and the case's position.
+    cases: list[tuple[float, float, int]] = field(default_factory=list)
+    throttles: list[Span] = field(default_factory=list)
+
+
+def thin_traces(fold: Fold) -> Traces:
+    sampled = [series for series in fold.timeline.series if series.times]
+    if not sampled:
+        return Traces()
+    origin = min(series.times[0] for series in sampled)
+    resolution = (max(series.times[-1] for series in sampled) - origin) / _MOST_SPANS
+    rounds = sorted((one["start"], one["end"], index) for index, case in enumerate(fold.cases) for one in case.rounds)
+    return Traces(
+        [_thinned(series, origin) for name in _DRAWN for series in _chosen(name, sampled)],
+        [
+            (round(start - origin, 2), round(end - origin, 2), index)
+            for start, end, index in _merged(rounds, resolution)
+        ],
+        [
+            (round(start - origin, 2), round(end - origin, 2), series.labels.get("reason", ""))
+            for series in sampled
+            if series.name == names.THROTTLED and series.labels.get("reason") not in names.CLOCK_SETTINGS
+            for start, end, _ in _merged(_while_set(series), resolution)
+        ],
+    )
+
+
+def _chosen(name: str, sampled: list[Series]) -> list[Series]:
+    found = [series for series in sampled if series.name == name and series.labels.get("domain", "sm") == "sm"]
+    if name == names.CPU_CLOCK:
+        return sorted(found, key=lambda series: -sum(series.values))[:1]
+    if name == names.TEMPERATURE:
+        return sorted(found, key=lambda series: (series.labels.get("sensor") != "gpu", -max(series.values)))[:2]
+    return found[:_MOST_OF_A_KIND]
+
+
+def _thinned(series: Series, origin: float) -> Trace:
+    count = len(series.values)
+    step = -(-count // STRETCHES)
+    kept = {0, count - 1}
+    for first in range(0, count, step):
+        stretch = series.values[first : first + step]
+        kept.update(first + stretch.index(extreme(stretch)) for extreme in (min, max))
+    order = sorted(kept)
+    times = [round(series.times[index] - origin, 2) for index in order]
+    return Trace(series.name, series.labels, times, [series.values[index] for index in order])
+
+
+def _while_set(series: Series) -> list[tuple[float, float, int]]:
+    if not any(series.values):
+        return []
+    ends = [*series.times[1:], series.times[-1]]
+    return [(start, end, 0) for start, end, value in zip(series.times, ends, series.values, strict=True) if value]
+
+
+def _merged(spans: Sequence[tuple[float, float, int]], gap: float) -> list[tuple[float, float, int]]:
+    merged: list[tuple[float, float, int]] = []
+    for start, end, owner in spans:
+        goes_on = merged and merged[-1][2] == owner and start - merged[-1][1] <= gap
+        merged.append((merged.pop()[0] if goes_on else start, end, owner))
+    return merged

@@ -1,0 +1,1 @@
+"""Generates the dashboards. `make dashboards` writes their JSON."""

@@ -1,0 +1,6 @@
+---
+- name: Install the edgebench agent and its exporter
+  hosts: all
+  gather_facts: false
+  roles:
+    - edgebench_agent
