@@ -1,6 +1,4 @@
-from grafana_foundation_sdk.builders.common import ScaleDistributionConfig
 from grafana_foundation_sdk.builders.dashboard import Dashboard, Row
-from grafana_foundation_sdk.models.common import ScaleDistribution
 
 from dashboards.source import parts
 from dashboards.source.parts import HOSTS, ranking
@@ -79,7 +77,7 @@ def _pinn() -> list[object]:
         info = latest("info", plain, ", points, variant")
         return f"""{latest("duration_seconds", 'workload="pinn"')} * on ({KEY}) group_left (points, variant) {info}"""
 
-    ladder = f"{steps('standard')} / on (host, device, points) group_right () {steps('.+')}"
+    ladder = f"({steps('standard')}) / on (host, device, points) group_right () ({steps('.+')})"
     points = latest("items_per_second", 'workload="pinn"')
     legend = "{{host}} · {{device}} · {{points}} points · {{variant}}"
     return [
@@ -109,7 +107,7 @@ def _change() -> list[object]:
             LEGEND,
             {None: "blue", 0.95: "green", 1.05: "red"},
         ).decimals(2),
-        over_time.height(10).scale_distribution(ScaleDistributionConfig().type(ScaleDistribution.LOG).log(10)),
+        parts.on_log_scale(over_time.height(10)),
     ]
 
 

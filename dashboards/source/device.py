@@ -3,7 +3,7 @@ from grafana_foundation_sdk.builders.timeseries import Panel
 from grafana_foundation_sdk.models.dashboard import DynamicConfigValue as Setting
 
 from dashboards.source import parts
-from dashboards.source.parts import HOSTS, chart, metric, states, word
+from dashboards.source.parts import chart, states, word
 
 
 class CaseAnnotations(AnnotationQuery):
@@ -12,6 +12,19 @@ class CaseAnnotations(AnnotationQuery):
     def build(self) -> dict[str, object]:
         own = {"titleFormat": "{{case}}", "tagKeys": "host", "step": "5s"}
         return {**super().build().to_json(), **own}
+
+
+def metric(name: str, by: str, *filters: str) -> str:
+    return _of_one_host(parts.metric(name, by, *filters))
+
+
+def rate(name: str, by: str) -> str:
+    return _of_one_host(parts.rate(name, by))
+
+
+def _of_one_host(query: str) -> str:
+    """Grafana escapes a variable for a regular expression only if it may have several values."""
+    return query.replace(parts.HOSTS, 'host="$host"')
 
 
 def build() -> Dashboard:
@@ -83,7 +96,7 @@ def _power() -> list[object]:
         "limit {{gpu}}": metric("gpu_power_limit_watts", "gpu"),
     }
     heat = {"{{sensor}} {{gpu}}": metric("temperature_celsius", "sensor, gpu")}
-    throttled = {"{{reason}}": _rate("throttle_seconds_total", "reason")}
+    throttled = {"{{reason}}": rate("throttle_seconds_total", "reason")}
     return [
         _dashed(
             chart("Power", "A Jetson's rails by their own names, or a GPU against its limit.", "watt", power).min(0),
@@ -104,14 +117,14 @@ def _power() -> list[object]:
             "Mean power from energy",
             "By scope. Scopes overlap, so do not add them.",
             "watt",
-            {"{{scope}} {{gpu}}": _rate("energy_joules_total", "scope, gpu")},
+            {"{{scope}} {{gpu}}": rate("energy_joules_total", "scope, gpu")},
             8,
         ).min(0),
         chart(
             "Over-current alarms",
             "Spikes too short for the rail monitor. Orin only.",
             "cps",
-            {"{{alarm}}": _rate("overcurrent_events_total", "alarm")},
+            {"{{alarm}}": rate("overcurrent_events_total", "alarm")},
             8,
         ).min(0),
         chart(
@@ -136,10 +149,6 @@ def _exporter() -> list[object]:
             {"scrape": metric("scrape_duration_seconds", "host")},
         ).min(0),
     ]
-
-
-def _rate(name: str, by: str) -> str:
-    return f"max by ({by}) (rate(edgebench_{name}{{{HOSTS}}}[$__rate_interval]))"
 
 
 def _dashed(panel: Panel, pattern: str) -> Panel:

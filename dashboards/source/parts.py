@@ -26,6 +26,10 @@ def metric(name: str, by: str, *filters: str) -> str:
     return f"max by ({by}) (edgebench_{name}{{{', '.join([HOSTS, *filters])}}})"
 
 
+def rate(name: str, by: str, *filters: str) -> str:
+    return f"max by ({by}) (rate(edgebench_{name}{{{', '.join([HOSTS, *filters])}}}[$__rate_interval]))"
+
+
 def board(name: str, description: str, since: str = "now-1h", one_host: bool = False) -> dashboard.Dashboard:
     source = dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus")
     # A host's groups share one label, with commas between them.
@@ -150,6 +154,10 @@ def table(
         if unit:
             style(panel, name, unit=unit)
     return panel
+
+
+def on_log_scale(panel: timeseries.Panel) -> timeseries.Panel:
+    return panel.scale_distribution(common.ScaleDistributionConfig().type(kinds.ScaleDistribution.LOG).log(10))
 
 
 def style(panel: Any, field: str, **properties: object) -> None:

@@ -27,7 +27,7 @@ def test_a_fleets_report_draws_everything_offline_and_names_stay_text(tmp_path):
     call(CONTROLLER, "baseline", "set", "main", "old")
     call(CONTROLLER, "report", cwd=tmp_path)
     with opened(tmp_path / "report.html", width=390, color_scheme="dark") as (page, trouble):
-        page.locator("summary", has_text=HOSTILE).click()
+        page.locator(".host > summary", has_text=HOSTILE).click()
         page.wait_for_selector("details[open] [data-drawer=telemetry] .scatterlayer path")
         drawn = page.eval_on_selector_all(
             "figure:has(.main-svg .trace path)", "all => all.map(one => one.dataset.drawer)"

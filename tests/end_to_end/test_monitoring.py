@@ -35,7 +35,7 @@ from tests.support.runs import processes_at_home_in, wire
 from tests.support.sshd import running_fleet
 
 BOARDS = {"a": "agx_orin_r36", "b": "laptop", "c": "orin_nano"}
-ODD_NAME = 'nano "3"/ü'
+ODD_NAME = "nano (3)/ü"
 INVENTORY = {
     "a": {"groups": ["jetson", "lab"], "labels": {"site": "bench"}},
     "b": {"groups": ["laptop"]},

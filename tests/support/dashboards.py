@@ -32,7 +32,7 @@ def variable_choices(board, prometheus, **chosen):
             options[name] = found
             values[name] = chosen.get(name) or variable.get("allValue") or _any_of(found)
     is_single = not next(one for one in board["templating"]["list"] if one["name"] == "host").get("multi")
-    return options, [{**values, "host": _any_of([host])} for host in options["host"]] if is_single else [values]
+    return options, [{**values, "host": host} for host in options["host"]] if is_single else [values]
 
 
 def filled(expression, values):

@@ -9,7 +9,7 @@ from edgebench_agent.journal.result import CaseResult, hottest_celsius, own_view
 from edgebench_agent.plan.model import case_id
 from edgebench_agent.sensors import names
 from edgebench_agent.units import format_bytes, format_seconds, three_digits, with_prefix
-from edgebench_agent.workloads.definition import is_gpu
+from edgebench_agent.workloads.definition import TRACKER_WORKLOAD, is_gpu
 from edgebench_agent.workloads.registry import WORKLOADS
 
 _LABEL_WIDTH = 44
@@ -32,6 +32,8 @@ COLUMNS = (
 
 
 def case_label(workload: str, params: Mapping[str, Any]) -> str:
+    if workload == TRACKER_WORKLOAD:
+        return shorten(" ".join(map(str, params.values())) + " (profiled)" * ("operation" in params), _LABEL_WIDTH)
     # A later release's result may hold a workload that this one lacks.
     label = WORKLOADS[workload].label(params) if workload in WORKLOADS else case_id(workload, params)
     if "sustain" in params:

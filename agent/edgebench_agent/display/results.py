@@ -53,6 +53,8 @@ def _plain(result: RunResult) -> Iterator[str]:
                 yield table(ENERGY_COLUMNS, energy, indent="  ")
             if notes := list(notes_on(cases)):
                 yield "\n".join(paragraph(note, "  ", hang="    ") for note in notes)
+        if host.sentences:
+            yield "\n".join(paragraph(sentence, "  ", hang="    ") for sentence in host.sentences)
 
 
 def _markdown(result: RunResult) -> Iterator[str]:
@@ -67,6 +69,8 @@ def _markdown(result: RunResult) -> Iterator[str]:
                 yield markdown_table(ENERGY_COLUMNS, energy)
             if notes := list(notes_on(cases)):
                 yield "\n".join(f"- {markdown_text(note)}" for note in notes)
+        if host.sentences:
+            yield "\n".join(f"- {markdown_text(sentence)}" for sentence in host.sentences)
 
 
 def _run_line(info: RunInfo) -> str:
@@ -83,7 +87,7 @@ def _host_problem(host: HostResult) -> str | None:
         return ": ".join(filter(None, [host.status, host.error]))
     return (
         None
-        if host.cases
+        if host.cases or host.tracker
         else "no case of this plan applies: its entries are for other groups, or for a GPU that torch can use."
     )
 

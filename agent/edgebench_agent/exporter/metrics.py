@@ -15,6 +15,7 @@ from edgebench_agent.exporter.results import device_reading, progress_readings
 from edgebench_agent.exporter.runs import RunWatcher
 from edgebench_agent.exporter.shelf import ResultShelf
 from edgebench_agent.exporter.sleeping_gpu import SleepingGpu
+from edgebench_agent.exporter.trackers import tracker_readings
 from edgebench_agent.hardware.laptop import may_sleep, nvidia_pci_gpus
 from edgebench_agent.hardware.sysroot import sysroot, text_or_none
 from edgebench_agent.sensors import names
@@ -54,7 +55,10 @@ class DeviceMetrics:
                 self._runs.catch_up(list_anew=True)
                 results = self._shelf.exposition(self._runs.finished, may_harvest=not self._runs.is_active)
                 readings = [*self._telemetry(), *progress_readings(self._runs.progress()), device_reading(self._system)]
-                self._last_scrape = began, exposition([*readings, *_own_cost(began)]).encode() + results
+                self._last_scrape = (
+                    began,
+                    exposition([*readings, *tracker_readings(), *_own_cost(began)]).encode() + results,
+                )
             return self._last_scrape[1]
 
     def close(self) -> None:

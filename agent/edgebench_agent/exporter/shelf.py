@@ -43,7 +43,7 @@ class ResultShelf:
         if may_harvest and not self._harvest and not finished_runs <= self._harvested:
             # In a process of its own, which gives back the memory that a long run's telemetry takes.
             self._harvest = subprocess.Popen(
-                agent_command("edgebench_agent.exporter.harvest"), stdin=subprocess.DEVNULL
+                agent_command("edgebench_agent.exporter.harvest", with_dependencies=True), stdin=subprocess.DEVNULL
             )
             # Whatever comes of it, these are not tried again.
             self._harvested = finished_runs

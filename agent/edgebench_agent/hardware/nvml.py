@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import sys
 from dataclasses import dataclass
 from typing import Any
+
+from edgebench_agent.run.launch import bundled_dependencies
 
 # WSL2 keeps the driver's libraries where an SSH session may not look.
 _LIBRARIES = ("libnvidia-ml.so.1", "/usr/lib/wsl/lib/libnvidia-ml.so.1")
@@ -23,14 +26,26 @@ def _library() -> Any:
             ctypes.CDLL(name)
         except OSError:
             continue
-        import pynvml
-
+        pynvml = _bindings()
         try:
             pynvml.nvmlInit()
         except pynvml.NVMLError as error:
             raise NvmlUnavailable(f"NVIDIA's driver does not start: {error}. Check nvidia-smi") from None
         return pynvml
     raise NvmlUnavailable("NVIDIA's driver library, libnvidia-ml.so.1, is not installed")
+
+
+def _bindings() -> Any:
+    try:
+        import pynvml
+    except ImportError:
+        # With the .pyz on PYTHONPATH, its dependencies are kept off the path, so that the user's own come first.
+        sys.path.append(bundled := str(bundled_dependencies()))
+        try:
+            import pynvml
+        finally:
+            sys.path.remove(bundled)
+    return pynvml
 
 
 def release() -> None:

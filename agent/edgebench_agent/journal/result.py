@@ -71,6 +71,12 @@ class HostResult:
     error: str | None
     system: dict[str, Any]
     cases: list[CaseResult]
+    # In a PerformanceTracker's report: its figures, trends, alerts and advice.
+    tracker: dict[str, Any] | None = None
+
+    @property
+    def sentences(self) -> list[str]:
+        return list(self.tracker["sentences"]) if self.tracker else []
 
     @property
     def succeeded(self) -> bool:

@@ -46,9 +46,13 @@ def folder_name(run_id: str, host: str | None) -> str:
 
 
 def new_job(plan: Plan, label: str | None = None) -> Job:
+    return Job(new_run_info(plan.name, label), plan)
+
+
+def new_run_info(plan_name: str, label: str | None = None) -> RunInfo:
     now = time.gmtime()
     run_id = f"{time.strftime('%Y%m%d-%H%M%S', now)}-{os.urandom(3).hex()}"
-    return Job(RunInfo(run_id, plan.name, label, time.strftime("%Y-%m-%dT%H:%M:%S+00:00", now), _git_commit()), plan)
+    return RunInfo(run_id, plan_name, label, time.strftime("%Y-%m-%dT%H:%M:%S+00:00", now), _git_commit())
 
 
 def _git_commit() -> str | None:

@@ -11,7 +11,6 @@ from pathlib import Path
 import edgebench_agent
 from edgebench_agent.errors import EdgebenchError
 
-BUNDLED_DEPENDENCIES = "edgebench_dependencies"
 # A shell reports a signal as this plus its number.
 SIGNALLED_STATUS = 128
 
@@ -21,10 +20,13 @@ _BOOTSTRAP = """\
 import sys
 package, module, *first_paths = sys.argv[1].split("\\n")
 sys.path[:] = first_paths + [path for path in sys.path if path]
-import importlib.util
-spec = importlib.util.spec_from_file_location("edgebench_agent", package)
-sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(sys.modules[spec.name])
+import importlib.util, os
+if os.path.exists(package):
+    spec = importlib.util.spec_from_file_location("edgebench_agent", package)
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[spec.name])
+else:  # inside the .pyz
+    sys.path.insert(0, os.path.dirname(os.path.dirname(package)))
 importlib.import_module(module).main(*sys.argv[2:])
 """
 
@@ -34,9 +36,14 @@ def agent_command(
 ) -> list[str]:
     """Calls the module's main(). The worker goes without our dependencies, so users' code sees its own."""
     package = Path(edgebench_agent.__file__).absolute()
-    bundled = package.parent.parent / BUNDLED_DEPENDENCIES
+    bundled = bundled_dependencies()
     first_paths = [str(bundled)] if with_dependencies and bundled.is_dir() else []
     return [python, "-c", _BOOTSTRAP, "\n".join([str(package), module, *first_paths]), *arguments]
+
+
+def bundled_dependencies() -> Path:
+    """Where they are if this copy of the agent came as a .pyz."""
+    return Path(edgebench_agent.__file__).absolute().parent.parent / "edgebench_dependencies"
 
 
 def container_command(written: str) -> list[str]:

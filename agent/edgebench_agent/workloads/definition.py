@@ -10,6 +10,8 @@ Params = Mapping[str, Any]
 
 # The device of a case that does not run through torch: edgebench cannot know which chip a program uses.
 HOST_DEVICE = "host"
+# The workload of the cases in a tracker's report. No plan can name it.
+TRACKER_WORKLOAD = "tracker"
 
 
 def is_gpu(device: str) -> bool:

@@ -38,9 +38,12 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
 
 
 def tally(comparison: Comparison) -> str:
-    counts = Counter(verdict_word(row) for row in comparison.rows)
-    said = ", ".join(f"{counts[word]} {word}" for word in ("now failing", *VERDICTS) if counts[word])
-    return f"{said or 'no cases'} (threshold {comparison.threshold * 100:g}%)"
+    return f"{count_verdicts(comparison.rows)} (threshold {comparison.threshold * 100:g}%)"
+
+
+def count_verdicts(rows: list[Row]) -> str:
+    counts = Counter(map(verdict_word, rows))
+    return ", ".join(f"{counts[word]:,} {word}" for word in ("now failing", *VERDICTS) if counts[word]) or "no cases"
 
 
 def verdict_word(row: Row) -> str:

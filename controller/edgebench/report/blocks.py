@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from edgebench_agent.display.text import Column
 
+_PROSE_CHARACTERS = 24
 # How a status or a verdict is coloured.
 TONES = {
     **dict.fromkeys(("failed", "unreachable", "lost", "slower", "now failing"), "bad"),
@@ -27,7 +29,13 @@ class Table:
     title: str
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
+    # Shown only when asked for.
+    is_folded: bool = False
     kind: str = "table"
+
+    @property
+    def ends_in_prose(self) -> bool:
+        return any(len(row[-1].text) > _PROSE_CHARACTERS for row in self.rows)
 
 
 @dataclass(frozen=True)
@@ -60,11 +68,17 @@ def marked(word: str, text: str | None = None) -> Cell:
     return Cell(word if text is None else text, TONES.get(word, ""))
 
 
-def table(title: str, columns: Sequence[Column], rows: Sequence[Sequence[Cell | str]]) -> list[Block]:
+def table(
+    title: str, columns: Sequence[Column], rows: Sequence[Sequence[Cell | str]], fold_over: float = math.inf
+) -> list[Block]:
     """None if there are no rows. Columns that are empty are left out."""
     cells = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in rows]
     kept = [index for index in range(len(columns)) if any(row[index].text for row in cells)]
-    return [Table(title, [columns[i] for i in kept], [[row[i] for i in kept] for row in cells])] if rows else []
+    return (
+        [Table(title, [columns[i] for i in kept], [[row[i] for i in kept] for row in cells], len(rows) > fold_over)]
+        if rows
+        else []
+    )
 
 
 def notes(title: str, sentences: Sequence[str]) -> list[Block]:

@@ -11,6 +11,7 @@ from edgebench_agent.display.cases import COLUMNS, case_row
 from edgebench_agent.display.text import Column
 from edgebench_agent.journal.result import CaseResult, HostResult
 
+_LEFT_OUT_ON_A_PHONE = ("±", "MHz", "W", "traffic", "bound", "memory")
 _TITLES = {"rate": "throughput", "gain": "speed-up", "peak": "of peak", "bits": "mantissa bits"}
 
 
@@ -26,7 +27,8 @@ class CaseCells:
         cells["status"], cells["change"] = marked(case.status), ""
         if case.seconds is None:
             cells["time"] = "" if "status" in titles else marked(case.status)
-        if row := self.subject.changes.get((self.host.name, case.device, case.id)):
+        row = self.subject.changes.get((self.host.name, case.device, case.id))
+        if row and (case.seconds or row.verdict == "missing"):
             word = verdict_word(row)
             cells["change"] = marked(word, f"{row.ratio - 1:+.0%} {word}" if row.ratio else word)
         return [cells[title] for title in titles]
@@ -35,8 +37,9 @@ class CaseCells:
 def columns(*titles: str) -> list[Column]:
     return [
         Column(
-            _TITLES.get(title, title.replace("change", "time against baseline")),
+            _TITLES.get(title, title.replace("change", "against baseline")),
             title not in ("case", "bound", "status", "change"),
+            drop_order=title in _LEFT_OUT_ON_A_PHONE,
         )
         for title in titles
     ]

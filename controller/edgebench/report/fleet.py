@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
-from edgebench.analysis.compare import VERDICTS
-from edgebench.analysis.display import COLUMNS, cells, host_line, verdict_word, why
+from edgebench.analysis.compare import Row
+from edgebench.analysis.display import count_verdicts, verdict_word, why
 from edgebench.analysis.outliers import model_of
-from edgebench.report.blocks import Block, Cell, Chart, figure, marked, notes, table
+from edgebench.report.blocks import TONES, Block, Cell, Chart, figure, table
 from edgebench.report.subject import MOST_COMMITS, Measured, Subject
 from edgebench_agent.display.cases import unit_name
 from edgebench_agent.display.text import Column
 
-_MOST_ROWS = 100
 _SCOPES = {"module": "whole module", "gpu": "GPU alone", "cpu": "CPU alone"}
 
 
@@ -56,19 +56,29 @@ def _measures(its: list[Measured], positions: dict[str, int]) -> list[dict[str, 
 
 
 def change_blocks(subject: Subject) -> list[Block]:
-    """Cases that are the same, or cannot be told apart, are marked in each host's own tables."""
+    """A row for each host that has news. Each case's own change is in its host's tables."""
     if subject.comparison is None:
         return []
-    news = [row for row in subject.comparison.rows if row.verdict not in ("same", "inconclusive", "added")]
-    news.sort(key=lambda row: (not row.is_regression, VERDICTS.index(row.verdict), -(row.ratio or 0)))
-    rows: list[list[Cell | str]] = [
-        [row.host, *cells(row)[:-1], marked(verdict_word(row)), why(row)] for row in news[:_MOST_ROWS]
-    ]
-    title = f"The first {_MOST_ROWS} of {len(news):,}" if len(news) > _MOST_ROWS else ""
-    differing = [host_line(host) for host in subject.comparison.hosts if host.differences and not host.problem]
+    by_host: dict[str, list[Row]] = {}
+    for row in subject.comparison.rows:
+        by_host.setdefault(row.host, []).append(row)
+    rows: list[list[Cell | str]] = []
+    for host in subject.comparison.hosts:
+        its = by_host.get(host.host, [])
+        news = [row for row in its if row.verdict in ("slower", "faster", "missing")]
+        if news or host.differences:
+            worst = max(news, key=lambda row: (row.is_regression, abs(math.log(row.ratio or 1))), default=None)
+            tone = TONES[verdict_word(worst)] if worst else ""
+            said = [_describe(worst)] if worst else []
+            said += [f"The system differs: {', '.join(host.differences)}."] * bool(host.differences)
+            rows.append([host.host, Cell(count_verdicts(news or its), tone), " ".join(said)])
     commits = f"The last {MOST_COMMITS} commits" if len(subject.commits) > MOST_COMMITS else "Commits"
     return [
-        *table(title, [Column("host"), *COLUMNS, Column("why")], rows),
-        *notes("What else differed", differing),
+        *table("", [Column("host"), Column("cases"), Column("what changed most, and why")], rows),
         *table(f"{commits} since the baseline", [Column("commit"), Column("subject")], subject.commits[:MOST_COMMITS]),
     ]
+
+
+def _describe(row: Row) -> str:
+    took = f" takes {row.ratio:.2f}× the time" if row.ratio else ""
+    return ": ".join(filter(None, [row.label + took, why(row).rstrip(".")])) + "."

@@ -43,16 +43,25 @@ def host_part(subject: Subject, host: HostResult) -> HostPart:
             (f"Matrix products{on}", matmul_blocks(cases, cells)),
             (f"PINN{on}", pinn_blocks(cases, cells)),
             (f"Tensor operations{on}", _ops(cases, cells)),
-            ("Commands" if device == "host" else f"Other cases{on}", _others(cases, cells)),
-            (f"Energy{on}", table("", ENERGY_COLUMNS, [row for case in cases for row in energy_rows(case)])),
+            (
+                "Tracked" if host.tracker else "Commands" if device == "host" else f"Other cases{on}",
+                _others(cases, cells),
+            ),
+            (
+                f"Energy{on}",
+                table("", ENERGY_COLUMNS, [row for case in cases for row in energy_rows(case)], fold_over=12),
+            ),
         )
     remarks = [note.removeprefix("! ").replace("; --format json has the figures", "") for note in notes_on(host.cases)]
     found += sections(
         ("Telemetry", telemetry_blocks(host, subject.traces.get(host.name, Traces()))),
-        ("Findings and remarks", notes("", remarks)),
+        ("Findings and remarks", notes("", [*remarks, *host.sentences])),
     )
     statuses = [case.status for case in host.cases]
     counts = [marked(word, f"{statuses.count(word)} {word}") for word in dict.fromkeys(statuses) if word != "ok"]
+    changes = (subject.changes.get((host.name, case.device, case.id)) for case in host.cases)
+    if slower := sum(row.verdict == "slower" for row in changes if row):
+        counts.append(marked("slower", f"{slower} slower"))
     return HostPart(
         host.name, chip_name(host.system), marked(host.status), counts, host.error, _specification(host.system), found
     )

@@ -10,14 +10,14 @@ from edgebench_agent.sensors import names
 
 # The unit of its panel, the scale to that, and its name.
 _DRAWN = {
-    names.GPU_UTILIZATION: ("% busy", 100, "GPU {gpu}"),
-    names.CPU_UTILIZATION: ("% busy", 100, "CPU"),
+    names.GPU_UTILIZATION: ("% busy", 100, "GPU {gpu} load"),
+    names.CPU_UTILIZATION: ("% busy", 100, "CPU load"),
     names.GPU_CLOCK: ("MHz", 1e-6, "GPU {gpu} clock"),
     names.GPU_CLOCK_LIMIT: ("MHz", 1e-6, "GPU {gpu} cap"),
     names.CPU_CLOCK: ("MHz", 1e-6, "CPU {cpu} clock"),
-    names.MODULE_POWER: ("W", 1, "module"),
+    names.MODULE_POWER: ("W", 1, "module power"),
     names.GPU_POWER: ("W", 1, "GPU {gpu} power"),
-    names.TEMPERATURE: ("°C", 1, "{sensor} {gpu}"),
+    names.TEMPERATURE: ("°C", 1, "{sensor}{gpu} heat"),
 }
 
 

@@ -55,7 +55,15 @@ class _Case(TypedDict, total=False):
     telemetry: list[_Summary]
 
 
-class _Host(TypedDict):
+class _Tracker(TypedDict):
+    sentences: list[Text]
+
+
+class _MaybeTracked(TypedDict, total=False):
+    tracker: _Tracker
+
+
+class _Host(_MaybeTracked):
     name: Name
     status: HostStatus
     system: System

@@ -118,10 +118,10 @@ const drawers = {
       marker: { color, line: { width: 0 } },
       showlegend: false,
     });
-    const greys = cases.map(([, , position]) => `rgba(128,138,155,${position % 2 ? 0.24 : 0.12})`);
+    const greys = cases.map(([, , position]) => `rgba(128,138,155,${position % 2 ? 0.2 : 0.09})`);
     const traces = [
       bands(cases, cases.map(([, , position]) => labels[position]), greys),
-      bands(throttles, throttles.map(([, , reason]) => `throttled: ${reason}`), "rgba(230,60,60,0.22)"),
+      bands(throttles, throttles.map(([, , reason]) => `throttled: ${reason}`), "rgba(230,60,60,0.14)"),
       ...lines.map((line, position) => ({
         name: plain(line.name),
         mode: "lines",
@@ -141,7 +141,7 @@ const drawers = {
       yaxis: { visible: false, range: [0, 1], fixedrange: true },
     };
     units.forEach((unit, row) => {
-      const domain = [1 - (row + 0.9) / units.length, 1 - row / units.length];
+      const domain = [1 - (row + 0.84) / units.length, 1 - row / units.length];
       layout[`yaxis${row + 2}`] = axis(unit, { domain, fixedrange: true, rangemode: unit === "°C" ? "normal" : "tozero", nticks: 4 });
     });
     return [traces, { ...layout, plot_bgcolor: "rgba(0,0,0,0)" }];
@@ -235,12 +235,18 @@ addEventListener("resize", () => {
 });
 
 let wasDark = false;
+let openedToPrint = [];
 addEventListener("beforeprint", () => {
   wasDark = root.classList.contains("dark");
   isPrinting = true;
   setTheme(false);
+  // Whoever has opened some hosts wants those, and anyone else wants all.
+  openedToPrint = [...document.querySelectorAll(document.querySelector(".host[open]") ? ".host details:not([open])" : "details")];
+  openedToPrint.forEach((part) => (part.open = true));
+  drawVisible();
 });
 addEventListener("afterprint", () => {
   isPrinting = false;
+  openedToPrint.forEach((part) => (part.open = false));
   setTheme(wasDark);
 });

@@ -1,0 +1,70 @@
+"""How running trackers reach the exporter: each keeps a small file of its readings fresh."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import time
+from pathlib import Path
+from typing import Iterator, Sequence
+
+from edgebench_agent.home import data_folder, data_home
+from edgebench_agent.sensors.names import TRACKER_NAMES
+from edgebench_agent.sensors.reading import Reading, reading
+
+FORMAT = 1
+PUBLISH_SECONDS = 2.0
+# By the date, which a container shares with its host where it may not share a monotonic clock or a pid.
+_FRESH_SECONDS = 30.0
+_ABANDONED_SECONDS = 3600.0
+_MOST_TRACKERS = 16
+_MOST_BYTES = 2**20
+
+
+class Notice:
+    def __init__(self) -> None:
+        # Sorted by name, the older of two namesakes comes first.
+        self._name = f"{time.time_ns():020}-{os.getpid()}.json"
+        self._path: Path | None = None
+
+    def post(self, readings: Sequence[Reading]) -> None:
+        path = self._path = self._path or data_folder("trackers") / self._name
+        draft = path.with_suffix(".new")
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        draft.write_text(json.dumps({"format": FORMAT, "readings": readings}))
+        draft.replace(path)
+
+    def withdraw(self) -> None:
+        with contextlib.suppress(OSError):
+            if self._path:
+                self._path.unlink()
+
+
+def tracker_readings() -> Iterator[Reading]:
+    taken: list[str] = []
+    for readings in _notices():
+        if readings and len(taken) < _MOST_TRACKERS:
+            name = dict(readings[0].labels).get("tracker", "")
+            unique = f"{name} ({taken.count(name) + 1})" if name in taken else name
+            taken.append(name)
+            yield from (reading(one.name, one.value, **{**dict(one.labels), "tracker": unique}) for one in readings)
+
+
+def _notices() -> Iterator[list[Reading]]:
+    for path in sorted((data_home() / "trackers").glob("*.json")):
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+            status = path.stat()
+            age = abs(time.time() - status.st_mtime)
+            if age > _ABANDONED_SECONDS:
+                path.unlink()
+            elif age <= _FRESH_SECONDS and status.st_size <= _MOST_BYTES:
+                notice = json.loads(path.read_bytes())
+                yield [
+                    reading(
+                        name, float(value), **{key: str(text) for key, text in labels if re.fullmatch("[a-z_]+", key)}
+                    )
+                    for name, labels, value in (notice["readings"] if notice["format"] == FORMAT else [])
+                    if name in TRACKER_NAMES
+                ]

@@ -1,0 +1,123 @@
+"""What a tracker gives back. A figure that is not known is None."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Union
+
+# An input size as it was given, or "other" once there are too many.
+InputSize = Union[int, str]
+
+
+@dataclass(frozen=True)
+class Level:
+    """Of all finite values so far. `recent` is the median of the last few."""
+
+    count: int
+    last: float
+    recent: float
+    mean: float
+    min: float
+    max: float
+
+
+@dataclass(frozen=True)
+class Latency:
+    """Seconds, of all so far."""
+
+    count: int
+    total: float
+    mean: float
+    p50: float
+    p90: float
+    p95: float
+    p99: float
+    max: float
+
+
+@dataclass(frozen=True)
+class InferenceFigures:
+    seconds: Latency
+    items_per_second: float | None
+    mean_quality: float | None
+
+
+@dataclass(frozen=True)
+class OperationFigures:
+    calls: int
+    errors: int
+    # Of the calls that did not raise.
+    seconds: Latency | None
+    # Per call, by scope, over the calls that were long enough to measure.
+    joules: dict[str, float]
+
+
+@dataclass(frozen=True)
+class PerformanceMetrics:
+    name: str
+    elapsed_seconds: float
+    # From record_loss, or failing that from meta steps or epochs.
+    loss: Level | None
+    non_finite_count: int
+    step_seconds: Latency | None
+    update_norm: Level | None
+    epoch_seconds: Latency | None
+    epoch_loss: Level | None
+    samples: int
+    samples_per_second: float | None
+    learning_rate: float | None
+    gradient_norm: Level | None
+    validation: dict[str, Level]
+    meta_step_seconds: Latency | None
+    meta_loss: Level | None
+    task_loss: Level | None
+    adaptation_steps: int
+    inference: dict[InputSize, InferenceFigures]
+    host_memory_bytes: Level | None
+    gpu_memory_bytes: Level | None
+    gpu_reserved_bytes: Level | None
+    # By path: an operation inside another is "outer/inner".
+    operations: dict[str, OperationFigures]
+    # By scope, since the tracker began.
+    joules: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Trend:
+    # improving, flat or worsening
+    direction: str
+    # Per recorded value.
+    slope: float
+    # From the start of the window to its end, as a share of the start.
+    change: float
+    # One minus the chance that noise alone would look as steady.
+    confidence: float
+    count: int
+
+
+@dataclass(frozen=True)
+class Trends:
+    """A trend is None until it has five values."""
+
+    loss: Trend | None
+    step_time: Trend | None
+    throughput: Trend | None
+    memory: Trend | None
+    plateau: bool
+    divergence: bool
+    leak: bool
+
+
+@dataclass(frozen=True)
+class Alert:
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class BaselineCheck:
+    name: str
+    target: float
+    # None while nothing has been recorded for it.
+    actual: float | None
+    is_met: bool | None

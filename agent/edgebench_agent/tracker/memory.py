@@ -1,0 +1,30 @@
+"""This process's memory, on the host and on its GPUs."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from edgebench_agent.hardware.programs import output_of
+from edgebench_agent.hardware.sysroot import text_or_none
+from edgebench_agent.tracker.inputs import MemoryUsage
+from edgebench_agent.tracker.stopwatch import mps_in_use
+from edgebench_agent.tracker.tensors import cuda_in_use
+
+
+def read_memory() -> MemoryUsage:
+    if cuda := cuda_in_use():
+        devices = range(cuda.device_count())
+        return MemoryUsage(
+            _resident_bytes(), sum(map(cuda.memory_allocated, devices)), sum(map(cuda.memory_reserved, devices))
+        )
+    if mps := mps_in_use():
+        return MemoryUsage(_resident_bytes(), mps.current_allocated_memory(), mps.driver_allocated_memory())
+    return MemoryUsage(_resident_bytes())
+
+
+def _resident_bytes() -> int | None:
+    if pages := text_or_none(Path("/proc/self/statm")):
+        return int(pages.split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    kibibytes = output_of("ps", "-o", "rss=", "-p", str(os.getpid())).strip()
+    return int(kibibytes) * 1024 if kibibytes.isdigit() else None

@@ -1,0 +1,103 @@
+"""Statistics of endless streams, in bounded memory."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+import math
+import random
+from collections import Counter, deque
+from typing import Sequence
+
+from edgebench_agent.timing.statistics import median
+from edgebench_agent.tracker.figures import Latency, Level
+
+# Anything larger counts as infinite. It is far past float32, and keeps sums and differences from overflowing.
+LARGEST = 1e100
+_RECENT = 10
+# A bucket is 1% wide, so its middle is within 0.5% of all that is in it.
+_LOG_WIDTH = math.log(1.01)
+_SHORTEST_SECONDS = 1e-9
+_KEPT_SAMPLES = 400
+_ROUNDS = 10
+
+
+class Values:
+    """Finite ones only."""
+
+    def __init__(self, kept: int) -> None:
+        self.latest: deque[float] = deque(maxlen=max(kept, _RECENT))
+        self.count = 0
+        # The lowest that `recent` has been.
+        self.best_recent = math.inf
+        self._total, self._min, self._max = 0.0, math.inf, -math.inf
+
+    def extend(self, values: Sequence[float]) -> None:
+        self.latest.extend(values)
+        self.count += len(values)
+        self._total += sum(values)
+        self._min, self._max = min(self._min, min(values)), max(self._max, max(values))
+        if self.count >= _RECENT:
+            self.best_recent = min(self.best_recent, self._recent())
+
+    def last(self, count: int) -> list[float]:
+        return list(itertools.islice(reversed(self.latest), count))[::-1]
+
+    def level(self) -> Level | None:
+        return (
+            Level(self.count, self.latest[-1], self._recent(), self._total / self.count, self._min, self._max)
+            if self.count
+            else None
+        )
+
+    def _recent(self) -> float:
+        # A short series, as of epochs, may still be falling fast, and is described by its end.
+        return median(self.last(min(_RECENT, 1 + self.count // _RECENT)))
+
+
+class Durations:
+    def __init__(self) -> None:
+        self.count = 0
+        self._total, self._min, self._max = 0.0, math.inf, 0.0
+        self._buckets: Counter[int] = Counter()
+        # A fair sample of the whole stream, each with its position. Our own generator leaves the user's seed alone.
+        self._kept: list[tuple[int, float]] = []
+        self._random = random.Random(0)
+
+    def extend(self, values: Sequence[float]) -> None:
+        for value in values:
+            self.count += 1
+            self._buckets[round(math.log(value if value > _SHORTEST_SECONDS else _SHORTEST_SECONDS) / _LOG_WIDTH)] += 1
+            if self.count <= _KEPT_SAMPLES:
+                self._kept.append((self.count, value))
+            elif (slot := int(self._random.random() * self.count)) < _KEPT_SAMPLES:
+                self._kept[slot] = self.count, value
+        self._total += sum(values)
+        self._min, self._max = min(self._min, min(values)), max(self._max, max(values))
+
+    def latency(self) -> Latency | None:
+        if not self.count:
+            return None
+        buckets = sorted(self._buckets)
+        ends = list(itertools.accumulate(self._buckets[bucket] for bucket in buckets))
+
+        def at_rank(rank: int) -> float:
+            return min(max(math.exp(buckets[bisect.bisect_right(ends, rank)] * _LOG_WIDTH), self._min), self._max)
+
+        def percentile(share: float) -> float:
+            position = share * (self.count - 1)
+            below = at_rank(math.floor(position))
+            return below + (at_rank(math.ceil(position)) - below) * (position % 1)
+
+        p50, p90, p95, p99 = map(percentile, (0.5, 0.9, 0.95, 0.99))
+        return Latency(self.count, self._total, self._total / self.count, p50, p90, p95, p99, self._max)
+
+    def rounds(self) -> list[list[float]]:
+        """The sample in stretches of time, which stand in for a benchmark's rounds."""
+        values = [max(value, _SHORTEST_SECONDS) for _, value in sorted(self._kept)]
+        return in_blocks(values, _ROUNDS)
+
+
+def in_blocks(values: Sequence[float], most: int) -> list[list[float]]:
+    count = min(most, len(values))
+    return [list(values[len(values) * block // count : len(values) * (block + 1) // count]) for block in range(count)]

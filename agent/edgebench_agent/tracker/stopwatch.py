@@ -1,0 +1,60 @@
+"""Times work that a GPU may still be doing when the call returns."""
+
+from __future__ import annotations
+
+import sys
+import time
+from typing import Any
+
+from edgebench_agent.tracker.tensors import Later, cuda_in_use, is_capturing, torch_in_use
+
+
+def mps_in_use() -> Any:
+    if sys.platform == "darwin":
+        torch = torch_in_use()
+        if hasattr(torch, "mps") and torch.backends.mps.is_available() and torch.mps.current_allocated_memory():
+            return torch.mps
+    return None
+
+
+class _BetweenEvents:
+    def __init__(self, start: Any, end: Any, host_seconds: float) -> None:
+        self._start, self._end, self._host_seconds = start, end, host_seconds
+
+    def is_ready(self) -> bool:
+        return bool(self._end.query())
+
+    def get(self) -> float:
+        """The longer of the two: work on the CPU alone leaves no time between the events of a busy GPU."""
+        self._end.synchronize()
+        return max(float(self._start.elapsed_time(self._end)) / 1000, self._host_seconds)
+
+
+class Stopwatch:
+    """On CUDA it puts events into the current stream, and does not wait. MPS has to be waited for."""
+
+    __slots__ = ("_began", "_start", "_stream", "host_seconds")
+
+    def __init__(self) -> None:
+        self._stream = self._start = None
+        if (cuda := cuda_in_use()) and not is_capturing():
+            self._stream, self._start = cuda.current_stream(), cuda.Event(enable_timing=True)
+            self._start.record(self._stream)
+        elif mps := mps_in_use():
+            mps.synchronize()
+        self._began = time.perf_counter()
+
+    def stop(self) -> float | Later | None:
+        """None while a CUDA graph is captured, when nothing runs."""
+        cuda = cuda_in_use()
+        if cuda and is_capturing():
+            return None
+        # CUDA may have started within the operation.
+        if self._start is None and (gpu := cuda or mps_in_use()):
+            gpu.synchronize()
+        self.host_seconds = time.perf_counter() - self._began
+        if self._start is None:
+            return self.host_seconds
+        end = cuda.Event(enable_timing=True)
+        end.record(self._stream)
+        return _BetweenEvents(self._start, end, self.host_seconds)

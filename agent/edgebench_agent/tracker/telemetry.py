@@ -1,0 +1,133 @@
+"""What the device goes through while the user's loop runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Iterator, Mapping, Sequence
+
+from edgebench_agent import clock
+from edgebench_agent.hardware import cuda_driver, nvml
+from edgebench_agent.hardware.laptop import nvidia_pci_gpus
+from edgebench_agent.hardware.rails import SHARED_WITH_GPU
+from edgebench_agent.hardware.sysroot import sysroot
+from edgebench_agent.journal.result import Summary
+from edgebench_agent.sensors import names
+from edgebench_agent.sensors.reading import Reading, SeriesKey
+from edgebench_agent.sensors.registry import SOURCES, Pace
+from edgebench_agent.sensors.sensor_set import SensorSet
+from edgebench_agent.tracker.tensors import cuda_in_use
+
+INTERVAL_SECONDS = 0.5
+# Four samples of the power.
+SHORTEST_ENERGY_SECONDS = 2.0
+_LONGEST_GAP_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Meter:
+    """The energy so far and the power now, by scope. A new one replaces it, so reading it needs no lock."""
+
+    at: float = 0.0
+    joules: Mapping[str, float] = field(default_factory=dict)
+    watts: Mapping[str, float] = field(default_factory=dict)
+    # How often a stretch went unmeasured.
+    gaps: int = 0
+
+    def joules_since(self, earlier: Meter, start: float, end: float) -> dict[str, float]:
+        if earlier.gaps != self.gaps or end - self.at > _LONGEST_GAP_SECONDS:
+            return {}
+        scopes = [scope for scope in self.watts if scope in earlier.watts]
+        return {scope: max(0.0, self._by(scope, end) - earlier._by(scope, start)) for scope in scopes}
+
+    def _by(self, scope: str, time: float) -> float:
+        return self.joules[scope] + self.watts[scope] * (time - self.at)
+
+
+class Telemetry:
+    def __init__(self) -> None:
+        self.meter = Meter()
+        self._sensors: SensorSet | None = None
+        self._uses_cuda = False
+        # The labels of the GPUs that this process uses. None where there is no telling, or no need to.
+        self._own_gpus: set[str] | None = None
+        # Count, sum, lowest and highest.
+        self._sums: dict[SeriesKey, tuple[int, float, float, float]] = {}
+        self._cpu_counter: tuple[float, float] | None = None
+
+    def sample(self) -> str:
+        """What is holding the device back now, to follow the word 'when'. Empty if nothing is."""
+        readings = [one for one in self._read() if self._is_own(one)]
+        self._integrate(clock.now(), readings)
+        for name, labels, value in readings:
+            if name != names.SENSOR_UP and not name.endswith("_total"):
+                count, total, low, high = self._sums.get((name, labels), (0, 0.0, value, value))
+                self._sums[name, labels] = count + 1, total + value, min(low, value), max(high, value)
+        return _condition(readings)
+
+    def summaries(self) -> list[Summary]:
+        sums = self._sums.copy().items()
+        return [
+            Summary(name, dict(labels), total / count, low, high) for (name, labels), (count, total, low, high) in sums
+        ]
+
+    def close(self) -> None:
+        if self._sensors:
+            self._sensors.close()
+
+    def _read(self) -> list[Reading]:
+        uses_cuda = bool(cuda_in_use())
+        if self._sensors is None or uses_cuda != self._uses_cuda:
+            self.close()
+            # A GPU on the PCI bus that this process does not use says nothing of it, and may want to sleep.
+            wants_nvml = uses_cuda or not nvidia_pci_gpus(sysroot())
+            sources = [one for one in SOURCES if one.pace is not Pace.EDGES and (wants_nvml or not one.wakes_gpu)]
+            self._sensors, self._uses_cuda = SensorSet(sources=sources), uses_cuda
+        if uses_cuda and not self._own_gpus:
+            self._own_gpus = _gpus_in_use()
+        return self._sensors.read(at_edge=False, fresh=True)
+
+    def _is_own(self, one: Reading) -> bool:
+        return self._own_gpus is None or all(value in self._own_gpus for key, value in one.labels if key == "gpu")
+
+    def _integrate(self, now: float, readings: Sequence[Reading]) -> None:
+        watts: dict[str, float] = {}
+        for scope, value in self._powers(now, readings):
+            watts[scope] = watts.get(scope, 0) + value
+        before, joules = self.meter, dict(self.meter.joules)
+        is_gap = now - before.at > _LONGEST_GAP_SECONDS or not watts.keys() >= before.watts.keys()
+        for scope, value in watts.items():
+            mean = 0 if is_gap or scope not in before.watts else (before.watts[scope] + value) / 2
+            joules[scope] = joules.get(scope, 0) + mean * (now - before.at)
+        self.meter = Meter(now, joules, watts, before.gaps + is_gap)
+
+    def _powers(self, now: float, readings: Sequence[Reading]) -> Iterator[tuple[str, float]]:
+        for name, labels, value in readings:
+            if name in (names.GPU_POWER, names.MODULE_POWER):
+                yield "gpu" if name == names.GPU_POWER else "module", value
+            elif name == names.RAIL_POWER and labels[0][1] in SHARED_WITH_GPU:
+                yield f"rail:{labels[0][1]}", value
+            elif name == names.ENERGY and ("scope", "cpu") in labels:
+                if self._cpu_counter:
+                    yield "cpu", (value - self._cpu_counter[1]) / (now - self._cpu_counter[0])
+                self._cpu_counter = now, value
+
+
+def _gpus_in_use() -> set[str] | None:
+    """By UUID, because CUDA and NVML number GPUs differently."""
+    try:
+        gpus, cuda = nvml.gpus(), cuda_in_use()
+        if len(gpus) == 1:
+            return {str(gpus[0].index)}
+        used = {cuda_driver.device_uuid(index) for index in range(cuda.device_count()) if cuda.memory_reserved(index)}
+    except (nvml.NvmlUnavailable, cuda_driver.CudaError):
+        return None
+    return {str(gpu.index) for gpu in gpus if gpu.get("UUID") in used}
+
+
+def _condition(readings: Sequence[Reading]) -> str:
+    held = [dict(one.labels) for one in readings if one.name == names.THROTTLED and one.value]
+    reasons = sorted({labels["reason"] for labels in held}.difference(names.CLOCK_SETTINGS))
+    if reasons:
+        part = "GPU" if any("gpu" in labels for labels in held) else "device"
+        return f"the {part} began to throttle ({', '.join(reasons).replace('_', ' ')})"
+    return "the device went on battery" if any(one.name == names.ON_BATTERY and one.value for one in readings) else ""

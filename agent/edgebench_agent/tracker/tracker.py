@@ -1,0 +1,184 @@
+from __future__ import annotations
+
+from typing import Any, Callable, Iterable, Sequence, TypeVar, overload
+
+from edgebench_agent.tracker import arguments
+from edgebench_agent.tracker.arguments import Duration
+from edgebench_agent.tracker.background import start_background
+from edgebench_agent.tracker.core import Core
+from edgebench_agent.tracker.figures import Alert, PerformanceMetrics, Trends
+from edgebench_agent.tracker.inputs import (
+    MemoryUsage,
+    MetaLearningResult,
+    PerformanceBaselines,
+    PerformanceConfig,
+    TrainingMetrics,
+)
+from edgebench_agent.tracker.memory import read_memory
+from edgebench_agent.tracker.profiling import Profiled
+from edgebench_agent.tracker.readings import readings_of
+from edgebench_agent.tracker.report import PerformanceReport, make_report
+from edgebench_agent.tracker.series import LARGEST
+from edgebench_agent.tracker.tensors import norm_parts, number
+
+Result = TypeVar("Result")
+
+_BATCH = 512
+
+
+class PerformanceTracker:
+    """Records a training or inference loop. It is thread-safe, and its memory is bounded.
+
+    Recording a CUDA tensor does not wait for the GPU. The get_ methods and generate_report do.
+    """
+
+    def __init__(self, config: PerformanceConfig | None = None) -> None:
+        config = PerformanceConfig() if config is None else config
+        arguments.instance(config, PerformanceConfig, "PerformanceTracker")
+        self._core = Core(config)
+        self._stop = start_background(self._core, self)
+
+    @classmethod
+    def with_config(cls, config: PerformanceConfig) -> PerformanceTracker:
+        return cls(config)
+
+    def record_loss(self, loss: Any) -> None:
+        core = self._core
+        if type(loss) is not float:
+            loss = number(loss, "loss")
+        if type(loss) is float and -LARGEST < loss < LARGEST and not core.inbox.awaited:
+            core.losses.append(loss)
+            if len(core.losses) >= _BATCH:
+                core.settle()
+            return
+        # At once, so that it keeps its place among the losses that wait apart.
+        with core.lock:
+            core.inbox.put(core.add_loss, loss)
+            if core.inbox.ready:
+                core.settle()
+        if isinstance(loss, float) and not abs(loss) < LARGEST and core.ledger.non_finite["loss"] == 1:
+            core.review(may_use_gpu=False)
+
+    def record_optimization_step(self, duration: Duration, update: Any = None) -> None:
+        """`update` is a tensor, an array, or numbers or tensors in a list. Only its norm is kept."""
+        parts = () if update is None else norm_parts(update)
+        self._put(self._core.ledger.add_step, arguments.seconds(duration), *parts)
+
+    def record_training_epoch(self, metrics: TrainingMetrics) -> None:
+        arguments.instance(metrics, TrainingMetrics, "record_training_epoch")
+        named = {"loss": metrics.validation_loss, "accuracy": metrics.validation_accuracy, **metrics.validation}
+        validation = {
+            arguments.label(name, "a validation figure's name"): one for name, one in named.items() if one is not None
+        }
+        self._put(
+            self._core.ledger.add_epoch,
+            arguments.seconds(metrics.duration),
+            None if metrics.samples is None else arguments.count(metrics.samples, "samples"),
+            list(validation),
+            number(metrics.loss, "loss"),
+            *(_optional(getattr(metrics, name), name) for name in ("learning_rate", "gradient_norm")),
+            *(number(one, f"the validation {name}") for name, one in validation.items()),
+        )
+
+    def record_meta_step(self, result: MetaLearningResult) -> None:
+        arguments.instance(result, MetaLearningResult, "record_meta_step")
+        if not isinstance(result.task_losses, Iterable):
+            raise TypeError(f"task_losses must be a list, not {type(result.task_losses).__name__}.")
+        self._put(
+            self._core.ledger.add_meta_step,
+            None if result.duration is None else arguments.seconds(result.duration),
+            arguments.count(result.adaptation_steps, "adaptation_steps"),
+            number(result.meta_loss, "meta_loss"),
+            *(number(loss, "each of task_losses") for loss in result.task_losses),
+        )
+
+    def record_inference(self, input_size: int | Sequence[int], duration: Duration, output_quality: Any = None) -> None:
+        """`input_size` is a number of items, or a shape whose first side is that."""
+        is_shape = isinstance(input_size, (tuple, list)) and len(input_size) > 0
+        sides = [arguments.count(side, "input_size", least=1) for side in (input_size if is_shape else [input_size])]  # type: ignore[union-attr]
+        size = "x".join(map(str, sides[:8])) if len(sides) > 1 else sides[0]
+        quality = _optional(output_quality, "output_quality")
+        self._put(self._core.ledger.add_inference, size, sides[0], arguments.seconds(duration), quality)
+
+    def record_memory_usage(self, usage: MemoryUsage | None = None) -> None:
+        """With no argument, it reads the host and the GPU itself."""
+        usage = read_memory() if usage is None else usage
+        arguments.instance(usage, MemoryUsage, "record_memory_usage")
+        checked = {name: arguments.amount(value, name) for name, value in vars(usage).items() if value is not None}
+        self._put(self._core.ledger.add_memory, MemoryUsage(**checked))
+
+    @overload
+    def profile_operation(self, name: str) -> Profiled: ...
+
+    @overload
+    def profile_operation(self, name: str, operation: Callable[[], Result]) -> Result: ...
+
+    def profile_operation(self, name: str, operation: Any = ...) -> Any:
+        """Times the call and returns its result. With the name alone, it is a context manager and a decorator."""
+        profiled = Profiled(arguments.label(name, "name"), self._core.meter, self._add_operation)
+        if operation is ...:
+            return profiled
+        if not callable(operation):
+            raise TypeError(f"operation must be a function, not {type(operation).__name__}. Write 'lambda: f(x)'.")
+        with profiled:
+            return operation()
+
+    def get_loss_history(self) -> list[float]:
+        """The latest finite losses, oldest first."""
+        core = self._core
+        core.inbox.collect(may_wait=True)
+        with core.lock:
+            core.settle()
+            return core.ledger.values["loss"].last(core.config.history_size)
+
+    def get_metrics(self) -> PerformanceMetrics:
+        return self._core.review().metrics
+
+    def get_trends(self) -> Trends:
+        return self._core.review().trends
+
+    def get_alerts(self) -> list[Alert]:
+        """Those that hold now."""
+        return self._core.review().alerts
+
+    def set_baselines(self, baselines: PerformanceBaselines) -> None:
+        arguments.instance(baselines, PerformanceBaselines, "set_baselines")
+        self._core.baselines = baselines
+
+    def generate_report(self) -> PerformanceReport:
+        core = self._core
+        review = core.review()
+        with core.lock:
+            return make_report(review, core.ledger, core.telemetry.summaries() if core.telemetry else [])
+
+    def collect(self) -> Iterable[Any]:
+        """For prometheus-client: REGISTRY.register(tracker)."""
+        from edgebench_agent.exporter.families import ReadingsCollector
+
+        return ReadingsCollector(lambda: readings_of(self._core.review(may_use_gpu=False))).collect()
+
+    def describe(self) -> list[Any]:
+        """Tells prometheus-client that its metrics come and go."""
+        return []
+
+    def close(self) -> None:
+        """Stops the telemetry, and leaves the exporter. What was recorded can still be read."""
+        self._stop()
+
+    def __enter__(self) -> PerformanceTracker:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
+
+    def _add_operation(self, *values: object) -> None:
+        self._put(self._core.ledger.add_operation, *values)
+
+    def _put(self, enter: Callable[..., None], *values: object) -> None:
+        self._core.inbox.put(enter, *values)
+        if len(self._core.inbox.ready) >= _BATCH:
+            self._core.settle()
+
+
+def _optional(value: Any, name: str) -> object:
+    return None if value is None else number(value, name)
