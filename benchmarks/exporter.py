@@ -6,6 +6,7 @@ import contextlib
 import http.client
 import json
 import re
+import subprocess
 import sys
 import tempfile
 import time
@@ -30,7 +31,7 @@ RELAY_ROUNDS, RELAY_INTERVAL_SECONDS = 12, 5
 def scraper(command: list[object], port: int, env: dict[str, str]) -> Iterator[tuple[int, Callable[[], float]]]:
     """Gives the server's pid, and a function that times one scrape on a kept connection, as Prometheus makes it."""
     with (
-        background(command, env=env) as process,
+        background(command, env=env, stderr=subprocess.DEVNULL) as process,
         contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as client,
     ):
         eventually(lambda: accepts("127.0.0.1", port))

@@ -23,7 +23,7 @@ from edgebench_agent.timing.statistics import median
 from tests.support.programs import CONTROLLER, SERVICES
 from tests.support.sshd import BIN, Fleet, numbered_hosts, running_fleet
 
-ROUNDS = 6
+ROUNDS = 4
 PLAN = "benchmarks: [{workload: command, run: 'true', budget: 10ms}]"
 PLAYBOOK = """
 - hosts: all

@@ -15,7 +15,7 @@ from edgebench_agent.sensors.names import TRACKER_NAMES
 from edgebench_agent.sensors.reading import Reading, reading
 
 FORMAT = 1
-PUBLISH_SECONDS = 2.0
+PUBLISH_SECONDS = 5.0
 # By the date, which a container shares with its host where it may not share a monotonic clock or a pid.
 _FRESH_SECONDS = 30.0
 _ABANDONED_SECONDS = 3600.0

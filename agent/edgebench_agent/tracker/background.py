@@ -50,14 +50,15 @@ def _work(core: Core, notice: Notice, stopped: threading.Event) -> None:
         if core.config.export:
             notice.post(readings_of(review))
 
-    telemetry, due = core.telemetry, 0.0
+    telemetry, began, due = core.telemetry, clock.now(), 0.0
     while not stopped.is_set():
         if telemetry:
             attempt("telemetry", lambda: _sample(core, telemetry))
         if clock.now() >= due:
             attempt("publishing to the exporter", publish)
-            due = clock.now() + PUBLISH_SECONDS
-        stopped.wait(INTERVAL_SECONDS if telemetry else PUBLISH_SECONDS)
+            # Soon at first, so that a loop that has just begun shows at once.
+            due = clock.now() + min(PUBLISH_SECONDS, clock.now() - began)
+        stopped.wait(INTERVAL_SECONDS)
     notice.withdraw()
     if telemetry:
         attempt("telemetry", telemetry.close)

@@ -30,8 +30,9 @@ class Core:
     def __init__(self, config: PerformanceConfig) -> None:
         self.config, self.name = config, config.name or _default_name()
         self.ledger, self.inbox = Ledger(config), Inbox()
-        # Finite losses, which are the commonest record, wait apart and are entered many at a time.
+        # The commonest records, finite losses and bare step times, wait apart and are entered many at a time.
         self.losses: deque[float] = deque()
+        self.step_seconds: deque[float] = deque()
         self.baselines = PerformanceBaselines()
         self.telemetry = Telemetry() if config.telemetry else None
         self.lock = threading.RLock()
@@ -48,9 +49,12 @@ class Core:
     def settle(self) -> None:
         """Enters all that is ready."""
         with self.lock:
-            if count := len(self.losses):
-                take = self.losses.popleft
-                self.ledger.values["loss"].extend([take() for _ in range(count)])
+            for waiting, enter_all in (
+                (self.losses, self.ledger.values["loss"].extend),
+                (self.step_seconds, self.ledger.add_steps),
+            ):
+                if count := len(waiting):
+                    enter_all([waiting.popleft() for _ in range(count)])
             for _ in range(len(self.inbox.ready)):
                 enter, values = self.inbox.ready.popleft()
                 enter(*values)

@@ -76,9 +76,12 @@ class Ledger:
             if name in ("loss", "meta_loss", "epoch_loss"):
                 self.lost_at = self.loss.count
 
+    def add_steps(self, values: Sequence[float]) -> None:
+        self.steps.extend(values)
+        self._add_step_times(values)
+
     def add_step(self, seconds: float, *norm_parts: float) -> None:
-        self.steps.extend([seconds])
-        self._add_step_time(seconds)
+        self.add_steps([seconds])
         self.add("update_norm", math.hypot(*norm_parts) if norm_parts else None)
 
     def add_epoch(self, seconds: float, samples: int | None, validation: Sequence[str], *figures: float | None) -> None:
@@ -97,7 +100,7 @@ class Ledger:
         if seconds is not None:
             self.meta_steps.extend([seconds])
             if not self.steps.count:
-                self._add_step_time(seconds)
+                self._add_step_times([seconds])
         self.adaptation_steps += adaptation_steps
         self.add("meta_loss", meta_loss)
         for loss in task_losses:
@@ -167,10 +170,10 @@ class Ledger:
             joules=joules,
         )
 
-    def _add_step_time(self, seconds: float) -> None:
-        self.values["step_time"].extend([seconds])
+    def _add_step_times(self, values: Sequence[float]) -> None:
+        self.values["step_time"].extend(values)
         if self.condition is not None:
-            _entry(self.steps_under, self.condition, Durations).extend([seconds])
+            _entry(self.steps_under, self.condition, Durations).extend(values)
 
 
 def _entry(entries: dict[Key, Item], key: Key, make: Callable[[], Item]) -> Item:

@@ -44,8 +44,12 @@ class PerformanceTracker:
 
     def record_loss(self, loss: Any) -> None:
         core = self._core
+        # After a step the caches are cold, and each further call here would cost microseconds.
         if type(loss) is not float:
-            loss = number(loss, "loss")
+            is_plain = type(loss).__name__ == "Tensor" and getattr(loss, "is_cpu", False) and loss.ndim == 0
+            loss = loss.item() if is_plain else number(loss, "loss")
+            if is_plain and type(loss) is not float:
+                loss = arguments.real(loss, "loss")
         if type(loss) is float and -LARGEST < loss < LARGEST and not core.inbox.awaited:
             core.losses.append(loss)
             if len(core.losses) >= _BATCH:
@@ -61,6 +65,12 @@ class PerformanceTracker:
 
     def record_optimization_step(self, duration: Duration, update: Any = None) -> None:
         """`update` is a tensor, an array, or numbers or tensors in a list. Only its norm is kept."""
+        core = self._core
+        if update is None and type(duration) is float and 0 <= duration < 1e9:
+            core.step_seconds.append(duration)
+            if len(core.step_seconds) >= _BATCH:
+                core.settle()
+            return
         parts = () if update is None else norm_parts(update)
         self._put(self._core.ledger.add_step, arguments.seconds(duration), *parts)
 
