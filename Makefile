@@ -5,6 +5,8 @@ INVENTORY ?=
 REPORT ?= report.html
 CHOICE = $(foreach host,$(HOSTS),-H "$(host)") $(if $(INVENTORY),-i "$(INVENTORY)")
 BIN := .venv/bin
+# Many tests mostly wait. Those of a file share fixtures, and so stay together.
+IN_PARALLEL := --numprocesses 3 --dist loadfile
 
 .PHONY: bench monitor test lint benchmarks dashboards torch
 
@@ -18,8 +20,8 @@ dashboards: .venv/.dev
 	$(BIN)/python -m dashboards.source
 
 test: lint .services/.ready
-	$(BIN)/pytest
-	$(BIN)/python scripts/test_on_oldest.py
+	$(BIN)/pytest $(IN_PARALLEL)
+	$(BIN)/python scripts/test_on_oldest.py tests/agent $(IN_PARALLEL)
 
 lint: .venv/.dev torch
 	$(BIN)/ruff check .

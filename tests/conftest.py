@@ -11,6 +11,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+if os.environ.get("PYTEST_XDIST_WORKER"):
+    # torch's threads spin while they wait for one another, which is ruinous when tests share the cores.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 collect_ignore = [] if os.environ.get("EDGEBENCH_CAPTURES") else ["captures"]
 
 HARDWARE = {

@@ -10,8 +10,7 @@ import pytest
 from edgebench.inventory.hosts import Address, parse_address
 from edgebench_agent.errors import InputError
 from tests.support.programs import CONTROLLER, background, call, write_plan
-
-TRIVIAL = "benchmarks: [{workload: command, run: 'true', budget: 30ms}]"
+from tests.support.runs import TRIVIAL
 
 
 @pytest.mark.parametrize(
@@ -94,4 +93,4 @@ def test_quick_answers_import_nothing_heavy(package, arguments):
     log = call([sys.executable], "-X", "importtime", "-m", package, *arguments).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "click" in imported
-    assert not imported & {"torch", "paramiko", "rich", "yaml", "prometheus_client", "sqlite3"}
+    assert not imported & {"torch", "paramiko", "rich", "yaml", "prometheus_client", "sqlite3", "msgspec", "jinja2"}

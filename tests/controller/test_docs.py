@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from edgebench.inventory.load import load_inventory
 from edgebench_agent.plan.load import load_plan, parse_plan
 from edgebench_agent.sensors.names import DESCRIPTIONS
-from tests.support.programs import ROOT
+from tests.support.programs import ROOT, write_plan
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -13,22 +14,34 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 def test_every_plan_in_the_docs_and_examples_is_valid():
     blocks = [block for page in PAGES for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)]
     plans = [parse_plan(block.encode(), ROOT / "examples/doc.yaml") for block in blocks if "benchmarks:" in block]
-    plans += [load_plan(str(path)) for path in ROOT.glob("examples/*.yaml")]
+    plans += [load_plan(str(path)) for path in ROOT.glob("examples/*.yaml") if path.stem != "inventory"]
     assert len(plans) >= 6
     assert all(plan.cases for plan in plans)
+
+
+def test_every_inventory_in_the_docs_and_examples_is_valid(tmp_path):
+    blocks = [block for page in PAGES for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)]
+    inventories = [block for block in blocks if re.search("^hosts:", block, re.M)]
+    assert inventories
+    for text in (*inventories, (ROOT / "examples/inventory.yaml").read_text()):
+        assert load_inventory(write_plan(tmp_path, text))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, heading in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
-        text = (page.parent / target if target else page).read_text()
+        path = page.parent / target if target else page
+        assert path.exists()
+        text = path.read_text() if heading else ""
         headings = [title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", text, re.M)]
         assert not heading or heading in headings
 
 
 def test_every_metric_and_finding_is_documented():
     monitoring, method = (Path(ROOT, "docs", name).read_text() for name in ("monitoring.md", "method.md"))
-    assert [name for name in DESCRIPTIONS if f"`{name}" not in monitoring] == []
+    assert [
+        name for name in DESCRIPTIONS if f"`{name}" not in monitoring + (ROOT / "docs/tracker.md").read_text()
+    ] == []
     rules = "".join(file.read_text() for file in ROOT.glob("agent/edgebench_agent/findings/*.py"))
     codes = re.findall(r'Finding\(\s*"([a-z0-9-]+)"', rules)
     assert len(codes) >= 13

@@ -23,6 +23,19 @@ def test_a_store_of_format_1_opens_whole(home):
     assert 0.05 < case["seconds"]["median"] < 0.06
 
 
+def test_a_store_of_format_3_opens_whole_and_its_cache_is_made_anew(home):
+    make_store(home, Path(__file__).with_name("store_format_3.sql").read_text())
+    assert [one["run"] for one in json.loads(call(CONTROLLER, "runs", "--format", "json").stdout)] == [
+        "waiting",
+        "tracked",
+        "first",
+    ]
+    (row,) = json.loads(call(CONTROLLER, "compare", "main", "first", "--format", "json").stdout)["rows"]
+    assert (row["case"], row["verdict"]) == ("matmul[dtype=fp32,size=4096]", "same")
+    assert "The loss is improving" in call(CONTROLLER, "show", "tracked").stdout
+    assert "command[run=true]" in call(CONTROLLER, "attach", "waiting", "--format", "csv").stdout
+
+
 def test_a_newer_store_is_refused_untouched(home):
     path = make_store(home, "CREATE TABLE later (x); PRAGMA user_version = 99;")
     before = path.read_bytes()

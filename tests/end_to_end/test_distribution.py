@@ -83,8 +83,10 @@ def test_installed_elsewhere_it_runs_a_plan_locally_and_over_ssh(source, reposit
     plan = write_plan(tmp_path, "benchmarks: [{workload: matmul, size: 64, budget: 30ms}]")
     for where in (["--python", fleet.folder / "python/bin/python"], ["-F", fleet.config(tmp_path), "-H", "a"]):
         assert "FLOP/s" in call(edgebench, "run", plan, *where, **outside).stdout
+    call(edgebench, "report", **outside)
     command = write_plan(tmp_path, "benchmarks: [{workload: command, run: 'true', budget: 30ms}]")
     call([programs / "edgebench-agent"], "run", command, **outside)
+    call([programs / "python"], "-c", "from edgebench_agent import PerformanceTracker", **outside)
     # The same code gives the same agent, however it was installed.
     call(edgebench, "bundle", "-o", "agent.pyz", **outside)
     assert (tmp_path / "agent.pyz").read_bytes() == build_bundle().content

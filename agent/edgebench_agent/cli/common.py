@@ -9,7 +9,9 @@ from typing import Any, Callable, TypeVar
 
 import click
 
+from edgebench_agent import __version__, verbose
 from edgebench_agent.errors import EdgebenchError, describe_os_error
+from edgebench_agent.home import data_home
 from edgebench_agent.units import parse_sample_interval
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -20,7 +22,11 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 class Program(click.Group):
-    """Shows our errors, and the system's, as one sentence."""
+    """Shows our errors, and the system's, as one sentence. It and all its commands take --verbose."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        _add_verbose(self)
 
     def invoke(self, ctx: click.Context) -> Any:
         # A terminal that cannot show µ should not cost the result.
@@ -37,6 +43,29 @@ class Program(click.Group):
             ctx.exit(getattr(error, "exit_status", 1))
 
 
+def _add_verbose(command: click.Command) -> None:
+    def turn_on(context: click.Context, parameter: click.Parameter, is_given: bool) -> None:
+        if is_given:
+            verbose.turn_on()
+            verbose.say(f"edgebench {__version__} in {sys.executable}, with its data in {data_home()}")
+
+    if not any(parameter.name == "verbose" for parameter in command.params):
+        meaning = "Say each step on standard error."
+        command.params.append(
+            click.Option(["-v", "--verbose"], is_flag=True, expose_value=False, callback=turn_on, help=meaning)
+        )
+    for inner in getattr(command, "commands", {}).values():
+        _add_verbose(inner)
+
+
+def _complete_plan(context: click.Context, parameter: click.Parameter, begun: str) -> list[Any]:
+    from click.shell_completion import CompletionItem
+
+    from edgebench_agent.plan.load import builtin_plans
+
+    return [name for name in builtin_plans() if begun and name.startswith(begun)] or [CompletionItem(begun, "file")]
+
+
 def format_option(*formats: str) -> Callable[[Command], Command]:
     choices = click.Choice(formats, case_sensitive=False)
     return click.option("--format", "form", type=choices, default=formats[0], show_default=True, help="Output format.")
@@ -47,7 +76,7 @@ def run_options(command: Command) -> Command:
         format_option(*RESULT_FORMATS),
         label_option,
         click.option("--dry-run", is_flag=True, help="List the cases and the expected time, and run nothing."),
-        click.argument("plan_name", metavar="[PLAN]", default="quick"),
+        click.argument("plan_name", metavar="[PLAN]", default="quick", shell_complete=_complete_plan),
     ):
         command = add(command)
     return command

@@ -22,4 +22,7 @@ from edgebench_agent.cli.tegrastats import tegrastats
 )
 @click.version_option(__version__, prog_name="edgebench-agent")
 def main() -> None:
-    """Benchmark and watch this device."""
+    """Benchmark and watch this device.
+
+    Example: edgebench-agent run quick
+    """

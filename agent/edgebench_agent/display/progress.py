@@ -32,7 +32,9 @@ class ProgressLines:
             if self._last.get(host) != line:
                 self._last[host] = line
                 if self._held is None:
-                    print(line, file=sys.stderr, flush=True)
+                    # A closed pipe is no reason to lose the run.
+                    with contextlib.suppress(OSError):
+                        print(line, file=sys.stderr, flush=True)
                 else:
                     self._held.append(line)
 

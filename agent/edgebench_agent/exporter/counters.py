@@ -8,6 +8,8 @@ from edgebench_agent import clock
 from edgebench_agent.sensors import names
 from edgebench_agent.sensors.reading import Reading, SeriesKey
 
+# Who took a sample.
+RUN, OWN = "run", "own"
 # Across a longer gap, nothing is known of what happened.
 _LONGEST_GAP_SECONDS = 60.0
 _CPU_ENERGY = (names.ENERGY, (("scope", "cpu"),))
@@ -20,6 +22,8 @@ class Counters:
         self._raw: dict[SeriesKey, tuple[float, str]] = {}
         # When each integrated one's rate was last seen, and that rate.
         self._rates: dict[SeriesKey, tuple[float, float]] = {}
+        # What was integrated in place of a counter, which that counter will cover too when it is next read.
+        self._advanced: dict[SeriesKey, float] = {}
 
     def update(self, readings: Sequence[Reading], source: str) -> list[Reading]:
         """The same readings, with every counter as it should be served."""
@@ -31,20 +35,22 @@ class Counters:
                 present[one[:2]] = None
             else:
                 gauges.append(one)
-        present.update(dict.fromkeys(self.integrate(gauges)))
+        present.update(dict.fromkeys(self.integrate(gauges, source)))
         return [*gauges, *(Reading(*key, self._totals[key]) for key in present)]
 
-    def integrate(self, readings: Sequence[Reading]) -> list[SeriesKey]:
+    def integrate(self, readings: Sequence[Reading], source: str) -> list[SeriesKey]:
+        """A run seldom reads the GPU's energy counter, so there its power stands in."""
         now, fed = clock.now(), []
         for one in readings:
             if (key := _integral_of(one)) is None:
                 continue
             fed.append(key)
-            if key not in self._raw:
-                then, rate = self._rates.get(key, (now, 0.0))
-                added = (rate + one.value) / 2 * (now - then) if now - then <= _LONGEST_GAP_SECONDS else 0
-                self._totals[key] = self._totals.get(key, 0.0) + max(added, 0)
-                self._rates[key] = now, one.value
+            then, rate = self._rates.get(key, (now, 0.0))
+            self._rates[key] = now, one.value
+            if key not in self._raw or source == RUN:
+                added = max((rate + one.value) / 2 * (now - then), 0) if now - then <= _LONGEST_GAP_SECONDS else 0
+                self._totals[key] = self._totals.get(key, 0.0) + added
+                self._advanced[key] = self._advanced.get(key, 0.0) + added * (key in self._raw)
         return fed
 
     def _carry(self, one: Reading, source: str) -> None:
@@ -55,7 +61,8 @@ class Counters:
             previous, read_by = self._raw[key]
             # These two are counted by the process that reads them, so another's count starts from elsewhere.
             is_anew = read_by != source and (key == _CPU_ENERGY or one.name == names.GPU_POWER_REJECTED)
-            self._totals[key] += 0 if is_anew else max(one.value - previous, 0)
+            risen = 0 if is_anew else max(one.value - previous, 0)
+            self._totals[key] += max(risen - self._advanced.pop(key, 0), 0)
         self._raw[key] = one.value, source
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from edgebench_agent import clock
-from edgebench_agent.exporter.counters import Counters
+from edgebench_agent.exporter.counters import OWN, RUN, Counters
 from edgebench_agent.exporter.families import exposition
 from edgebench_agent.exporter.results import device_reading, progress_readings
 from edgebench_agent.exporter.runs import RunWatcher
@@ -69,7 +69,7 @@ class DeviceMetrics:
 
     def _telemetry(self) -> list[Reading]:
         if sampled := self._runs.latest_sample():
-            return self._counters.update(sampled, source="run")
+            return self._counters.update(sampled, RUN)
         if clock.now() >= self._look_again_at:
             self._look_again_at = clock.now() + _LOOK_AGAIN_SECONDS
             self._sensors.find_absent()
@@ -79,13 +79,16 @@ class DeviceMetrics:
         if self._sleeping_gpu:
             readings += self._sleeping_gpu.read(self._runs.is_active)
             self._system.update(self._sleeping_gpu.facts)
-        return self._counters.update(readings, source="own")
+        return self._counters.update(readings, OWN)
 
     def _tick(self) -> None:
         while not self._closed.wait(TICK_SECONDS):
             with self._lock:
                 self._runs.catch_up(list_anew=False)
-                self._counters.integrate(self._runs.latest_sample() or self._sensors.read_only(_INTEGRATED))
+                if sampled := self._runs.latest_sample():
+                    self._counters.integrate(sampled, RUN)
+                else:
+                    self._counters.integrate(self._sensors.read_only(_INTEGRATED), OWN)
 
     def _describe(self) -> dict[str, Any]:
         return {**describe_hardware(may_wake_gpu=not self._sleeping_gpu), **describe_software()}

@@ -17,6 +17,7 @@ from edgebench_agent.sensors.reading import reading
 FORMAT = 1
 KEPT_SECONDS = 30 * 86400
 KEPT_RESULTS = 1000
+_FIELDS = {"case", "device", "time", "readings"}
 _HARVEST_WAIT_SECONDS = 2.0
 
 
@@ -26,9 +27,9 @@ def shelf_path() -> Path:
 
 def read_shelf() -> dict[str, Any]:
     """One that is damaged or from a later release counts as empty, and is made anew from the journals."""
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         shelf = json.loads(shelf_path().read_bytes())
-        if shelf["format"] == FORMAT:
+        if shelf["format"] == FORMAT and all(result.keys() >= _FIELDS for result in shelf["results"]):
             return {"format": FORMAT, "runs": list(shelf["runs"]), "results": list(shelf["results"])}
     return {"format": FORMAT, "runs": [], "results": []}
 

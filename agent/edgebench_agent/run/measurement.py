@@ -15,6 +15,7 @@ from edgebench_agent.run.worker_client import RequestFailed, RequestTimedOut, Wo
 from edgebench_agent.timing import stop_rule
 from edgebench_agent.timing.warmup import MIN_BLOCK_SECONDS
 from edgebench_agent.units import format_seconds
+from edgebench_agent.verbose import say
 
 # Above what a delay between reading the two clocks could give.
 _SUSPEND_SECONDS = 0.25
@@ -148,4 +149,5 @@ class Measurement:
 
     def _finish(self, status: str, reason: str | None = None, stop: str | None = None) -> None:
         self.status = status
+        say(f"{self.case.id} on {self.case.device}: {status} after {len(self._rounds)} rounds ({reason or stop})")
         self.rig.journal.write_done(self.index, status, reason, stop)

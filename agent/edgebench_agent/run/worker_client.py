@@ -18,6 +18,7 @@ from edgebench_agent.errors import describe_exit, last_line
 from edgebench_agent.run.cancellation import POLL_SECONDS, Cancellation
 from edgebench_agent.run.folder import RunFolder
 from edgebench_agent.run.launch import SIGNALLED_STATUS, agent_command
+from edgebench_agent.verbose import say
 
 # Importing torch from a cold SD card takes a minute or two.
 START_SECONDS = 300.0
@@ -117,6 +118,10 @@ class WorkerClient:
                 preexec_fn=None if kind.uses_torch or self._container else _worker_in_this_python(self._folder.files),
             )
         self._kind = kind
+        say(
+            f"worker {self._process.pid} started by {self._container or self.python}; "
+            f"its output goes to {self._folder.log}"
+        )
         assert self._process.stdin
         os.set_blocking(self._process.stdin.fileno(), False)
         self._write(first_input, deadline)

@@ -12,6 +12,7 @@ from edgebench_agent.sensors import names
 from edgebench_agent.sensors.guarded_reader import GuardedReader, Slot, describe_problem
 from edgebench_agent.sensors.reading import Reading, SeriesKey, reading
 from edgebench_agent.sensors.registry import SOURCES, Pace, Source
+from edgebench_agent.verbose import say
 
 SLOW_SECONDS = 1.0
 _NOT_NEEDED = "it is not needed: the other sources give all that it does"
@@ -56,6 +57,7 @@ class SensorSet:
                 slots = [Slot(sensor) for sensor in source.find(self._root)]
             except Exception as error:
                 self._absent[source.name] = describe_problem(error)
+                say(f"no sensor {source.name}: {self._absent[source.name]}")
             else:
                 up, down = (reading(names.SENSOR_UP, value, sensor=source.name) for value in (1, 0))
                 found[source.name] = _Found(source, slots, up, down)

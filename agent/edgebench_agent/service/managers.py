@@ -6,6 +6,7 @@ import getpass
 import os
 import pkgutil
 import plistlib
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Mapping, Protocol
@@ -19,6 +20,7 @@ from edgebench_agent.service.files import Account
 
 UNIT = "edgebench-agent.service"
 LABEL = "edgebench.agent"
+_UNLOAD_SECONDS = 30
 
 
 class Manager(Protocol):
@@ -125,6 +127,10 @@ class Launchd:
     def stop(self) -> None:
         if self.is_running():
             self.account.run("launchctl", "bootout", f"{self._domain()}/{LABEL}")
+        # bootout returns before the job is gone, and until then bootstrap fails with an I/O error.
+        deadline = time.monotonic() + _UNLOAD_SECONDS
+        while self.is_running() and time.monotonic() < deadline:
+            time.sleep(0.1)
 
     def caveats(self) -> list[str]:
         return (

@@ -49,15 +49,15 @@ class Core:
     def settle(self) -> None:
         """Enters all that is ready."""
         with self.lock:
+            for _ in range(len(self.inbox.ready)):
+                enter, values = self.inbox.ready.popleft()
+                enter(*values)
             for waiting, enter_all in (
                 (self.losses, self.ledger.values["loss"].extend),
                 (self.step_seconds, self.ledger.add_steps),
             ):
                 if count := len(waiting):
                     enter_all([waiting.popleft() for _ in range(count)])
-            for _ in range(len(self.inbox.ready)):
-                enter, values = self.inbox.ready.popleft()
-                enter(*values)
 
     def note_condition(self, condition: str) -> None:
         with self.lock:

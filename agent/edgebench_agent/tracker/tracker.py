@@ -55,12 +55,11 @@ class PerformanceTracker:
             if len(core.losses) >= _BATCH:
                 core.settle()
             return
-        # At once, so that it keeps its place among the losses that wait apart.
-        with core.lock:
-            core.inbox.put(core.add_loss, loss)
-            if core.inbox.ready:
-                core.settle()
-        if isinstance(loss, float) and not abs(loss) < LARGEST and core.ledger.non_finite["loss"] == 1:
+        # Those that wait apart are entered after the inbox, and so must go first now to keep their place.
+        if core.losses:
+            core.settle()
+        self._put(core.add_loss, loss)
+        if isinstance(loss, float) and not abs(loss) < LARGEST and "loss" not in core.ledger.non_finite:
             core.review(may_use_gpu=False)
 
     def record_optimization_step(self, duration: Duration, update: Any = None) -> None:

@@ -4,15 +4,11 @@ from pathlib import Path
 
 import click
 
+from edgebench.cli.output import output_option
+
 
 @click.command()
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Where to write it.",
-)
+@output_option("Where to write it.  [default: edgebench-agent.pyz]", default="edgebench-agent.pyz")
 def bundle(output: Path) -> None:
     """Write the agent as one file that runs on Python 3.8 or later.
 

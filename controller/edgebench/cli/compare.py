@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from edgebench.cli.attach import run_argument
+from edgebench.cli.attach import complete_run, run_argument
 from edgebench_agent.cli.common import RESULT_FORMATS, converted, format_option
 from edgebench_agent.units import parse_share
 
@@ -19,8 +19,8 @@ threshold_option = click.option(
 
 
 @click.command()
-@click.argument("old")
-@click.argument("new", default="latest")
+@click.argument("old", shell_complete=complete_run)
+@click.argument("new", default="latest", shell_complete=complete_run)
 @threshold_option
 @click.option("--old-host", metavar="NAME", help="Take only this host from OLD.")
 @click.option("--new-host", metavar="NAME", help="Take only this host from NEW.")

@@ -32,4 +32,7 @@ from edgebench_agent.cli.explain import explain
 )
 @click.version_option(__version__, prog_name="edgebench")
 def main() -> None:
-    """Benchmark this machine, or any that you can ssh to."""
+    """Benchmark this machine, or any that you can ssh to.
+
+    Example: edgebench run quick -H orin-1 --report report.html
+    """

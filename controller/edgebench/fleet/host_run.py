@@ -17,6 +17,7 @@ from edgebench.transport.base import Unreachable
 from edgebench_agent.journal.fold import Progress
 from edgebench_agent.journal.reader import JournalError
 from edgebench_agent.run.job import Job, folder_name
+from edgebench_agent.verbose import say
 
 RECONNECT_SECONDS = 300.0
 _RECEIPT_SECONDS = 5.0
@@ -76,6 +77,7 @@ class HostRun:
             is_open = isinstance(failure, AgentFailed) and (self._has_answered or self._is_attaching)
             self._end(self._lost(failure) if is_open else _Ending("failed", str(failure)))
         except (Unreachable, OSError) as error:
+            say(f"{self._host.name}: {error}")
             patience = self._dispatch.reconnect_seconds if self._has_answered else None
             if self._dispatch.cancelled.is_set() or self._dispatch.detached.is_set():
                 patience = None
@@ -93,6 +95,7 @@ class HostRun:
         with dispatch.courier.link(self._host, lambda: self._report("sending the agent")) as link:
             is_cancelled = dispatch.cancelled.is_set()
             self._may_have_started = True
+            say(f"{self._host.name}: following the journal from byte {self._journal.length}")
             link.request(
                 "follow",
                 name=folder_name(dispatch.run_id, self._host.name),

@@ -18,6 +18,7 @@ from edgebench.inventory.hosts import Host
 from edgebench.transport.base import SILENCE_SECONDS, Process
 from edgebench.transport.connector import Connector
 from edgebench_agent.errors import EdgebenchError, last_line
+from edgebench_agent.verbose import say
 
 Answer = TypeVar("Answer")
 
@@ -47,6 +48,7 @@ class Courier:
             bundle, source = self._packed.result()
             link.send(first_input(host, source))
             if not link.has_agent():
+                say(f"{host.name}: sending the agent {bundle.sha256[:20]}, {len(bundle.content):,} bytes")
                 on_upload()
                 link.send(bundle.content)
             yield link

@@ -164,9 +164,14 @@ class Store:
         with self.transaction() as sql:
             return sql.execute(statement, parameters).fetchall()
 
-    def revision(self) -> int:
-        """Changes whenever another process has written."""
-        return int(self.query("PRAGMA data_version")[0][0])
+    def revision(self) -> object:
+        """Changes when a result or a baseline does, but not with each piece of a journal that is still arriving."""
+        settled = "SELECT count(*), max(run), total(cases_total), count(pending) FROM hosts WHERE status != 'running'"
+        return (
+            self.query(settled),
+            self.query("SELECT count(*), max(rowid) FROM folded"),
+            self.query("SELECT * FROM baselines"),
+        )
 
     @contextlib.contextmanager
     def transaction(self, durable: bool = False) -> Iterator[sqlite3.Connection]:

@@ -15,6 +15,7 @@ from edgebench.transport.identities import identities
 from edgebench.transport.questions import Questions
 from edgebench.transport.secrets import KeyFiles, Passwords
 from edgebench.transport.ssh_config import SshSettings
+from edgebench_agent.verbose import say
 
 # Time to touch a security key, or to type a code.
 _ANSWER_SECONDS = 120
@@ -39,6 +40,7 @@ class Login:
     def log_in(self) -> None:
         self.connection.auth_timeout = _ANSWER_SECONDS
         methods = self._methods()
+        say(f"{self.settings.known_as}: it takes {', '.join(methods) or 'no method that we may use'}")
         if "publickey" in methods:
             methods = self._by_keys() or methods
         wants_secret = not self.connection.is_authenticated() and {"password", "keyboard-interactive"} & {*methods}
@@ -61,6 +63,10 @@ class Login:
         """The further methods that the server asks for, if it accepted a key as one factor."""
         with contextlib.closing(identities(self.settings, self.keyring.key_files, self._unusable)) as keys:
             for key in keys:
+                say(
+                    f"{self.settings.known_as}: "
+                    f"offering {key.fingerprint}{' with a certificate' * bool(key.public_blob)}"
+                )
                 if (further := self._try(self.connection.auth_publickey, key)) is not None:
                     return [method for method in further if method in self.settings.methods]
         return []

@@ -22,6 +22,7 @@ from edgebench.transport.login import Keyring, Login
 from edgebench.transport.questions import Questions
 from edgebench.transport.secrets import KeyFiles, Passwords
 from edgebench.transport.ssh_config import SshSettings, resolve
+from edgebench_agent.verbose import say
 
 _MOST_JUMPS = 8
 _KEEPALIVE_SECONDS = 30
@@ -117,6 +118,14 @@ class SshClient:
         return connection
 
     def _connect(self, settings: SshSettings, resources: contextlib.ExitStack, depth: int) -> paramiko.Transport:
+        route = (
+            f"through {settings.jump.host}"
+            if settings.jump
+            else "through its ProxyCommand"
+            if settings.proxy_command
+            else "directly"
+        )
+        say(f"connecting to {settings.user}@{settings.hostname} port {settings.port} {route}")
         try:
             connection = resources.enter_context(_Connection(self._route(settings, resources, depth)))
             known = known_keys(settings)
@@ -127,6 +136,7 @@ class SshClient:
             connection.banner_timeout = settings.connect_seconds
             connection.start_client(timeout=2 * settings.connect_seconds)
             self._policy.verify(connection.get_remote_server_key(), known, settings)
+            say(f"{settings.known_as}: its {connection.host_key_type} host key is trusted")
             Login(connection, settings, self.keyring, is_jump=depth > 0).log_in()
         except (OSError, EOFError, UnicodeError, paramiko.SSHException) as error:
             raise Unreachable(routes.cannot_connect(settings, error)) from None

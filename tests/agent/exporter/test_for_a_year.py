@@ -51,6 +51,15 @@ def test_a_counter_goes_on_rising_across_a_reset_and_a_change_of_reader():
     assert served == [[100, 900], [110, 905], [120, 905], [120, 908], [125, 908]]
 
 
+def test_power_stands_in_for_a_counter_during_a_run_and_is_not_counted_twice(monkeypatch):
+    tally, served = counters.Counters(), []
+    for now, joules, source in ((0, 100, "own"), (2, None, "run"), (3, None, "run"), (4, 141, "own")):
+        monkeypatch.setattr(counters.clock, "now", lambda now=now: now)
+        counter = [reading("energy_joules_total", joules, gpu="0", scope="gpu")] if joules else []
+        served += totals(tally.update([reading("gpu_power_watts", 10, gpu="0"), *counter], source)).values()
+    assert served == [100, 120, 130, 141]
+
+
 def test_a_jetsons_energy_rises_between_scrapes_and_promtool_accepts_it_all(board, home):
     board("agx_orin_r36")
     run = SyntheticRun()

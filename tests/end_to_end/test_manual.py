@@ -1,0 +1,74 @@
+"""Runs the manual's commands and Python examples, page by page, against real sshd hosts that bear its names."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.programs import ROOT, background, call, write_plan
+from tests.support.service_managers import write_systemd
+from tests.support.sshd import ADDRESSES, BIN, free_port
+
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    if re.search("```(sh|python)", page.read_text())
+]
+# Other tests run these, or what they run.
+ELSEWHERE = ("make ", "pip ", "ansible-playbook ", "kubectl ", "PYTHONPATH=$PWD/agent ")
+SMALL_PLAN = "benchmarks: [{workload: command, name: matmul fp32 4096, run: 'true', budget: 30ms}]"
+
+
+@pytest.fixture
+def desk(fleet, tmp_path):
+    """A folder with the files that the manual names, in small. A file named quick stands in for the built-in plan."""
+    hosts = {"orin-1": "a", "orin-2": "b", "my-laptop": "c"}
+    aliases = [line for name, host in hosts.items() for line in (f"Host {name}", f"HostName {ADDRESSES[host]}")]
+    # No name can lead anywhere but here.
+    config = fleet.config(tmp_path, *aliases, "Host *", "HostName 127.0.1.9")
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/ssh").write_text(f'#!/bin/sh\nexec {BIN}/ssh -F {config} "$@"\n')
+    (tmp_path / "bin/ssh").chmod(0o755)
+    device = {"HOME": f"{tmp_path}/device", "EDGEBENCH_HOME": f"{tmp_path}/device/data"}
+    device.update(
+        write_systemd(tmp_path / "systemd", tmp_path / "root"),
+        PATH=f"{tmp_path}/systemd:{fleet.folder}/python/bin:{os.defpath}",
+    )
+    (tmp_path / "device").mkdir()
+    inventory = {"orin-1": {"groups": ["jetson"], "env": device}, "orin-2": {"groups": ["jetson"]}, "my-laptop": None}
+    write_plan(tmp_path, json.dumps({"hosts": inventory}), "inventory.yaml")
+    for name in ("quick", "nightly.yaml"):
+        write_plan(tmp_path, SMALL_PLAN, name)
+    (tmp_path / "train.py").write_text("print('trained')")
+    (tmp_path / "deploy/prometheus/targets").mkdir(parents=True)
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    yield {"cwd": tmp_path, "env": {"PATH": f"{tmp_path}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}"}}
+    with contextlib.suppress(OSError):
+        os.kill(int((tmp_path / "systemd/pid").read_text()), signal.SIGTERM)
+
+
+def run_line(line, desk):
+    line = re.sub(r" +#.*", "", line).replace("0.0.0.0:19400", f"127.0.0.1:{free_port()}")
+    if re.search(r" serve\b", line):
+        with background(["bash", "-c", f"exec {line} --listen 127.0.0.1:0"], **desk) as server:
+            assert server.stderr.readline().startswith("Serving"), line
+    else:
+        # On a busy machine, a comparison may truly find a case slower.
+        allowed = " || test $? = 3" * bool(re.search(r"compare|run .*--baseline", line))
+        call(["bash", "-c", line + " --count 1" * line.endswith(" sample") + allowed], **desk)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_its_commands_and_examples_run(page, desk):
+    for language, block in re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.S):
+        if language == "python":
+            call([sys.executable], "-c", block, **desk)
+        for line in block.splitlines() if language == "sh" else ():
+            if not line.startswith(ELSEWHERE):
+                run_line(line, desk)
