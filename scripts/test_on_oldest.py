@@ -3,12 +3,18 @@
 import os
 import subprocess
 import sys
+import tempfile
+import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 
 if __name__ == "__main__":
-    paths = [ROOT / "agent", ROOT / "controller/edgebench/bundle/dependencies.zip/edgebench_dependencies"]
-    command = [ROOT / ".services/oldest/bin/python", "-m", "pytest", *(sys.argv[1:] or ["tests/agent"])]
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, paths)), "PYTHONNOUSERSITE": "1"}
-    sys.exit(subprocess.run(command, cwd=ROOT, env=environment).returncode)
+    with tempfile.TemporaryDirectory() as folder:
+        # Unpacked, as on a device: from the zip, each start would compile them again.
+        with zipfile.ZipFile(ROOT / "controller/edgebench/bundle/dependencies.zip") as archive:
+            archive.extractall(folder)
+        paths = [ROOT / "agent", Path(folder, "edgebench_dependencies")]
+        command = [ROOT / ".services/oldest/bin/python", "-m", "pytest", *(sys.argv[1:] or ["tests/agent"])]
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, paths)), "PYTHONNOUSERSITE": "1"}
+        sys.exit(subprocess.run(command, cwd=ROOT, env=environment).returncode)

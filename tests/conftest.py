@@ -11,6 +11,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# With it, every program that a test starts would compile itself anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 if os.environ.get("PYTEST_XDIST_WORKER"):
     # torch's threads spin while they wait for one another, which is ruinous when tests share the cores.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

@@ -40,7 +40,10 @@ def parse_duration(text: str) -> float:
     if re.fullmatch(r"\d+(\.\d+)?", spelled, re.ASCII):
         spelled += "s"
     if re.search(r"\d,\d", spelled):
-        raise ValueError(f"{quoted(text)} has a comma, which may mark a fraction or thousands. Write 1.5s or 1500ms.")
+        raise ValueError(
+            f"{quoted(text)} is not a duration. It has a comma, "
+            f"which may mark a fraction or thousands. Write 1.5s or 1500ms."
+        )
     if not spelled or len(spelled) > 40 or _DURATION_PART.sub("", spelled):
         raise ValueError(f"{quoted(text)} is not a duration. Write it like 100ms, 1.5s or 1m30s.")
     seconds = sum(float(number) * _SECONDS[unit] for number, unit in _DURATION_PART.findall(spelled))

@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from edgebench.analysis.compare import compare_hosts
@@ -52,6 +52,7 @@ def sample_run():
 
 RECORDS = json.loads(json.dumps([{"type": "run", "format": 1, **vars(INFO), "t": 0}, *sample_run().records()]))
 RESULT = json.loads(json.dumps(RunResult(INFO, [sample_run().host("a")]).as_json()))
+WHOLE = sample_run().host("b")
 INVENTORY = {
     "defaults": {"python": "x"},
     "groups": {"g": {"env": {"A": "b"}}},
@@ -77,7 +78,7 @@ def mutated(original, path, odd):
 
 
 def use_everywhere(host, traces=None):
-    result, whole = RunResult(INFO, [host]), sample_run().host("b")
+    result, whole = RunResult(INFO, [host]), WHOLE
     for form in ("table", "markdown"):
         assert render_result(result, form).replace("\n", "").isprintable()
     json.dumps(result.as_json(), allow_nan=False)
@@ -90,6 +91,7 @@ def use_everywhere(host, traces=None):
     )
 
 
+@example((2, "cases", 2, "params", "points"), None)
 @given(st.sampled_from(places(RECORDS)), ODD)
 def test_a_journal(path, odd):
     lines = "".join(json.dumps(record) + "\n" for record in mutated(RECORDS, path, odd)).encode()
@@ -100,6 +102,9 @@ def test_a_journal(path, odd):
     use_everywhere(host, thin_traces(fold))
 
 
+@example(("hosts", 0, "cases", 0, "metrics", "flops"), ...)
+@example(("hosts", 0, "cases", 3, "metrics"), {})
+@example(("hosts", 0, "cases", 4, "params", "elements"), "")
 @given(st.sampled_from(places(RESULT)), ODD)
 def test_a_result_file(path, odd):
     try:

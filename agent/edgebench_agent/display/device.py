@@ -14,8 +14,8 @@ from edgebench_agent.units import format_bytes, three_digits, with_prefix
 
 def render_system(system: Mapping[str, Any]) -> str:
     sensors = [(one["name"], "yes" if one["up"] else f"no: {one['reason']}") for one in system["sensors"]]
-    description = table((Column(""), Column("")), [row for row in system_rows(system) if row[1]])
-    return f"{description}\n\n{table((Column('sensor'), Column('readable')), sensors)}"
+    description = table((Column(""), Column("", is_whole=True)), [row for row in system_rows(system) if row[1]])
+    return f"{description}\n\n{table((Column('sensor'), Column('readable', is_whole=True)), sensors)}"
 
 
 def system_rows(system: Mapping[str, Any]) -> list[tuple[str, str]]:

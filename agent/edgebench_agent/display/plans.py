@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 from dataclasses import asdict
 
-from edgebench_agent.display.text import Column, csv_rows, markdown_table, table
+from edgebench_agent.display.text import Column, csv_rows, rows_as
 from edgebench_agent.plan.model import Plan
 from edgebench_agent.run.schedule import expected_run_seconds, expected_seconds
 from edgebench_agent.units import format_seconds
 
-_COLUMNS = (Column("case"), Column("device"), Column("groups"), Column("expected", is_number=True))
+_COLUMNS = (Column("case", is_whole=True), Column("device"), Column("groups"), Column("expected", is_number=True))
 
 
 def render_plan(plan: Plan, form: str) -> str:
@@ -28,4 +28,4 @@ def render_plan(plan: Plan, form: str) -> str:
     per_device = " A case on 'all' or 'gpus' runs once for each such device."
     footer = f"{count}, about {format_seconds(total)} on each host."
     footer += per_device * any(case.device in ("all", "gpus") for case in plan.cases)
-    return f"{(markdown_table if form == 'markdown' else table)(_COLUMNS, rows)}\n\n{footer}"
+    return f"{rows_as(form, _COLUMNS, rows)}\n\n{footer}"

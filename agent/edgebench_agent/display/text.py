@@ -11,6 +11,7 @@ from typing import Sequence
 
 WIDTH = 100
 _GAP = "  "
+_NARROWEST = 12
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Column:
     is_number: bool = False
     # In a table that is too wide, columns go in this order. 0 always stays.
     drop_order: int = 0
+    # Never cut, because it is there to be copied.
+    is_whole: bool = False
 
 
 def printable(text: str) -> str:
@@ -51,7 +54,7 @@ def paragraph(text: str, indent: str = "", hang: str | None = None) -> str:
 
 
 def table(columns: Sequence[Column], rows: Sequence[Sequence[str]], indent: str = "") -> str:
-    """Leaves out empty columns, and then the least needed ones until the rest fit the page."""
+    """Leaves out empty columns, and then the least needed ones until the rest fit. On a terminal it then cuts text."""
     cells = [[column.title for column in columns], *([printable(cell) for cell in row] for row in rows)]
     widths = {
         index: max(len(row[index]) for row in cells)
@@ -61,6 +64,14 @@ def table(columns: Sequence[Column], rows: Sequence[Sequence[str]], indent: str 
     for index in sorted((i for i in widths if columns[i].drop_order), key=lambda i: columns[i].drop_order):
         if len(indent) + sum(widths.values()) + len(_GAP) * (len(widths) - 1) > page_width():
             del widths[index]
+    cuttable = [i for i in widths if not columns[i].is_number and not columns[i].is_whole]
+    if sys.stdout.isatty() and cuttable:
+        widest = max(cuttable, key=widths.__getitem__)
+        excess = len(indent) + sum(widths.values()) + len(_GAP) * (len(widths) - 1) - page_width()
+        widths[widest] = min(widths[widest], max(widths[widest] - excess, _NARROWEST))
+        cells = [
+            [shorten(cell, widths[widest]) if i == widest else cell for i, cell in enumerate(row)] for row in cells
+        ]
     lines = (
         _GAP.join(row[i].rjust(width) if columns[i].is_number else row[i].ljust(width) for i, width in widths.items())
         for row in (cells if any(cells[0]) else cells[1:])

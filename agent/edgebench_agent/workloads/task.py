@@ -6,7 +6,7 @@ import os
 import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable
 
 
 class Skip(Exception):
@@ -27,7 +27,8 @@ class Facts:
     figures: dict[str, float] = field(default_factory=dict)
 
 
-class Context(NamedTuple):
+@dataclass(frozen=True)
+class Context:
     device: str
     timeout_seconds: float
     # Where the files that came with the plan are.

@@ -83,7 +83,12 @@ def _run_by_run(one: History, form: str) -> str:
         bar = "█" * round(16 * point.seconds / longest)
         when = [format_date(info.started)[:16], info.run, (info.commit or "")[:8], shorten(info.label or "", 20)]
         rows.append([*when, format_seconds(point.seconds), bar, mark])
-    columns = [Column("started", drop_order=3), Column("run"), Column("commit"), Column("label", drop_order=1)]
+    columns = [
+        Column("started", drop_order=3),
+        Column("run", is_whole=True),
+        Column("commit"),
+        Column("label", drop_order=1),
+    ]
     columns += [Column("time", is_number=True), Column("", drop_order=2), Column("step")]
     title = " · ".join([one.points[0].host, one.points[0].device, one.points[0].case])
     heading = f"### {markdown_text(title)}\n" if form == "markdown" else paragraph(title)

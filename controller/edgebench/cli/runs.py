@@ -33,7 +33,7 @@ def runs(form: str) -> None:
     import json
 
     from edgebench.store.store import open_store
-    from edgebench_agent.display.text import Column, csv_rows, markdown_table, table
+    from edgebench_agent.display.text import Column, csv_rows, rows_as
 
     with open_store() as store:
         summaries = store.summaries()
@@ -46,10 +46,15 @@ def runs(form: str) -> None:
         click.echo("No runs yet. Make one with 'edgebench run'.", err=True)
     else:
         columns = [
-            *(Column("run"), Column("started", drop_order=2), Column("plan"), Column("label")),
+            *(
+                Column("run", is_whole=True),
+                Column("started", drop_order=2),
+                Column("plan", drop_order=3),
+                Column("label"),
+            ),
             *(Column("commit", drop_order=1), Column("hosts"), Column("cases")),
         ]
-        click.echo((markdown_table if form == "markdown" else table)(columns, [_row(one) for one in summaries]))
+        click.echo(rows_as(form, columns, [_row(one) for one in summaries]))
 
 
 def _row(summary: RunSummary) -> list[str]:

@@ -69,9 +69,15 @@ def _audit(timed: list[CaseResult]) -> list[Block]:
 
 def _roofline(cases: list[CaseResult]) -> list[Block]:
     copies = [
-        case for case in cases if case.workload == "memory" and case.params["direction"] == "device" and case.seconds
+        case
+        for case in cases
+        if case.workload == "memory" and case.params["direction"] == "device" and "bytes_per_second" in case.metrics
     ]
-    placed = [(case, moved) for case in cases if "flops_per_second" in case.metrics and (moved := _bytes_moved(case))]
+    placed = [
+        (case, moved)
+        for case in cases
+        if {"flops", "flops_per_second"} <= case.metrics.keys() and (moved := _bytes_moved(case))
+    ]
     roofs: dict[str, float] = {}
     for case, _ in placed:
         if case.workload == "matmul":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import functools
 import hashlib
 from importlib import resources
 
@@ -21,17 +22,8 @@ _MOST_OPEN_HOSTS = 2
 
 
 def render_report(subject: Subject) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("edgebench.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    scripts = [_packaged("plotly", "package_data/plotly.min.js"), _packaged("edgebench.report", "templates/report.js")]
     info, hosts = subject.result.info, subject.result.hosts
-    return environment.get_template("report.html").render(
+    return _template().render(
         info=info,
         date=format_date(info.started),
         version=__version__,
@@ -44,10 +36,25 @@ def render_report(subject: Subject) -> str:
         ),
         hosts=[host_part(subject, host) for host in hosts],
         are_hosts_open=len(hosts) <= _MOST_OPEN_HOSTS,
-        style=_packaged("edgebench.report", "templates/report.css"),
-        scripts=scripts,
-        # No other script can run, whatever a host is called.
-        script_hashes=[base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts],
+    )
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("edgebench.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    scripts = [_packaged("plotly", "package_data/plotly.min.js"), _packaged("edgebench.report", "templates/report.js")]
+    # No other script can run, whatever a host is called.
+    hashes = [base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts]
+    style = _packaged("edgebench.report", "templates/report.css")
+    return environment.get_template(
+        "report.html", globals={"style": style, "scripts": scripts, "script_hashes": hashes}
     )
 
 

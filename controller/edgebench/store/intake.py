@@ -14,6 +14,7 @@ from edgebench.store.shapes import (
     HostStatus,
     Name,
     Number,
+    Params,
     Positive,
     System,
     Text,
@@ -35,7 +36,7 @@ class _Case(TypedDict):
     id: Text
     workload: Name
     version: Count
-    params: dict[Name, Any]
+    params: Params
     device: Name
 
 

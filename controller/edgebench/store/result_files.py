@@ -18,6 +18,7 @@ from edgebench.store.shapes import (
     HostStatus,
     Name,
     Number,
+    Params,
     Positive,
     System,
     Text,
@@ -45,6 +46,7 @@ class _Energy(TypedDict, total=False):
 
 class _Case(TypedDict, total=False):
     version: Count
+    params: Params
     status: CaseStatus
     seconds: dict[Name, Positive]
     samples: list[_Round]

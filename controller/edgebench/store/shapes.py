@@ -90,6 +90,20 @@ class System(TypedDict, total=False):
     environment: dict[Name, Text]
 
 
+class Params(TypedDict, total=False):
+    dtype: Name
+    size: Count | Name
+    phase: Name
+    variant: Name
+    points: Count
+    op: Name
+    elements: Count
+    direction: Name
+    bytes: Count
+    sustain: Positive
+    power_mode: Name
+
+
 class Details(TypedDict, total=False):
     arithmetic: Name
     bound: Name
