@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -73,6 +74,24 @@ def test_the_reason_tells_a_slower_device_from_a_disturbed_one():
     assert "the device itself changed" in slower.reason
     assert (disturbed.verdict, disturbed.ratio > 1.4) == ("inconclusive", True)
     assert "the new run was disturbed" in disturbed.reason
+
+
+def test_a_case_that_a_disturbance_does_not_touch_is_judged_as_measured():
+    def waiting(seconds, slow_share):
+        disturbed = timing(rng, slow_share=slow_share)
+        return replace(timing(rng, seconds), references=disturbed.references, unrest=disturbed.unrest)
+
+    rng = random.Random(5)
+    assert judge([waiting(1, 0.8)], [waiting(1, 0.3)]).verdict == "same"
+    change = judge([waiting(1, 0.8)], [waiting(1.2, 0.3)])
+    assert (change.verdict, change.ratio) == ("slower", pytest.approx(1.2, rel=0.02))
+
+
+def test_the_reference_never_carries_a_ratio_past_what_was_timed():
+    rng = random.Random(6)
+    old = replace(timing(rng, noise=0.03), references=[1.8] * 10, unrest=0.5)
+    change = judge([old], [timing(rng, 1.2, noise=0.03)])
+    assert (change.verdict, change.ratio) == ("slower", pytest.approx(1.2, rel=0.1))
 
 
 def test_more_cases_widen_the_interval_and_several_runs_teach_their_noise():

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from edgebench_agent.timing.statistics import median
+from edgebench_agent.timing.statistics import median, quantile
 from edgebench_agent.timing.student import critical_t
 
 THRESHOLD = 0.05
@@ -23,6 +23,7 @@ _MISMATCH = 0.17
 # What several runs say of their noise is backed by what their rounds say, with this weight.
 _PRIOR_DEGREES = 4
 _TRIMMED_SHARE = 0.2
+_UNTOUCHED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -108,14 +109,14 @@ def judge(
         # A disturbance only ever adds time, so the fastest blocks are a second witness, and one that is not adjusted.
         fastest = _shift(old, new, lambda one: min(map(min, one.rounds)))
         if beside.is_change(bar + mismatch, confidence) and math.copysign(1, beside.value) * fastest > bar:
-            return said(
-                beside,
-                "",
-                (
-                    f"{disturbance}, so this is its ratio beside the reference; "
-                    f"its fastest blocks took {math.exp(fastest):.2f}×"
-                ),
+            # The middle one, so that the reference can never carry the ratio past what was really timed.
+            middle = replace(beside, value=median([measured.value, fastest, beside.value]))
+            witnesses = f"{after / before:.2f}× as measured, {math.exp(fastest):.2f}× in its fastest blocks"
+            reason = (
+                f"{disturbance}; this is the middle of {witnesses} and "
+                f"{math.exp(beside.value):.2f}× beside the reference"
             )
+            return said(middle, "", reason)
         if beside.is_within(bar) and max(abs(fastest), abs(measured.value)) <= bar:
             return said(measured, "same")
         is_hidden = abs(beside.value) > 2 * bar
@@ -131,12 +132,27 @@ def judge(
 
 
 def _disturbance(old: Sequence[Timing], new: Sequence[Timing]) -> str | None:
+    if _is_untouched([*old, *new]):
+        return None
     for name, side in (("new", new), ("old", old)):
         if median([one.was_busy for one in side]) >= 0.5:
             return f"the device was busy before the {name} run"
         if (unrest := median([one.unrest for one in side])) > DISTURBED:
             return f"the {name} run was disturbed (the fixed reference varied by {math.expm1(unrest):.0%})"
     return None
+
+
+def _is_untouched(runs: Sequence[Timing]) -> bool:
+    """Whether the case held steady while its own reference swung, as one does that waits for a disk or a GPU."""
+    if any(one.was_busy or len(one.references) < 3 for one in runs):
+        return False
+    swing = min(spread(one.references) for one in runs)
+    own = max(spread(list(map(median, one.rounds))) for one in runs)
+    return swing > DISTURBED and own < _UNTOUCHED_SHARE * swing
+
+
+def spread(values: Sequence[float]) -> float:
+    return math.log(quantile(values, 0.9) / quantile(values, 0.1))
 
 
 def _round_times(timing: Timing) -> list[float]:

@@ -86,9 +86,11 @@ def _among(model: str, members: list[HostResult], threshold: float) -> Iterator[
 
 def describe_outlier(outlier: Outlier) -> str:
     cases = f"{len(outlier.behind)} of {outlier.cases_compared} cases"
+    label = outlier.behind[0].label
+    cases = f"{cases}, most of all in {label}" if len(outlier.behind) > 1 else label
     peers = f"{outlier.peers} other{'s' * (outlier.peers > 1)}"
     differing = ", ".join(outlier.differences) or "nothing that was recorded"
     return (
-        f"{outlier.host} takes {outlier.ratio:.2f}× the time of a typical {outlier.model} ({peers}) in {cases}, "
-        f"most of all in {outlier.behind[0].label}. What differs, from typical to this host: {differing}."
+        f"{outlier.host} takes {outlier.ratio:.2f}× the time of a typical {outlier.model} ({peers}) in {cases}. "
+        f"What differs, from typical to this host: {differing}."
     )

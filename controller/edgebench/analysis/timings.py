@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import math
-
-from edgebench.analysis.change import Timing
+from edgebench.analysis.change import Timing, spread
 from edgebench_agent.journal.result import CaseResult, HostResult
 from edgebench_agent.journal.sustained import settled_rounds
-from edgebench_agent.timing.statistics import median, quantile
+from edgebench_agent.timing.statistics import median
 from edgebench_agent.workloads.definition import is_gpu
 
 
@@ -16,7 +14,7 @@ def timings_of(host: HostResult) -> list[Timing | None]:
     spreads: dict[str, list[float]] = {}
     for case in host.cases:
         if len(references := case.reference_seconds) > 2:
-            spreads.setdefault(case.device, []).append(math.log(quantile(references, 0.9) / quantile(references, 0.1)))
+            spreads.setdefault(case.device, []).append(spread(references))
     unrest = {device: median(its) for device, its in spreads.items()}
     # Programs and torch's CPU cases share the processor, so either may show that it was disturbed.
     on_cpu = max((value for device, value in unrest.items() if not is_gpu(device)), default=0.0)

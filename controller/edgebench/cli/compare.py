@@ -48,9 +48,9 @@ def compare(old: str, new: str, threshold: float, old_host: str | None, new_host
 @threshold_option
 @format_option("table", "json")
 def outliers(reference: str, threshold: float, form: str) -> None:
-    """Name the hosts that fall behind others of their model and power mode.
+    """Name the hosts that fall behind their peers.
 
-    RUN may be a result file too.
+    Peers share a model and a power mode. RUN may be a result file too.
 
     Example: edgebench outliers nightly
     """

@@ -8,7 +8,7 @@ import click
 @click.command("import")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 def import_(files: tuple[Path, ...]) -> None:
-    """Take in journals, JSON results and tracker reports made elsewhere.
+    """Take in journals, JSON results and tracker reports.
 
     Importing one twice changes nothing.
 

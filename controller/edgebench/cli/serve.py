@@ -16,7 +16,7 @@ from edgebench_agent.cli.common import listen_option, secret_options
 @secret_options(from_environment=False)
 @click.option("--baseline", metavar="NAME", help="The baseline to compare with.  [default: the one set last]")
 def serve(choice: Choice, reach: Reach, listen: str, baseline: str | None, **secret_files: Path | None) -> None:
-    """Relay hosts' metrics to Prometheus over SSH, with nothing installed on them.
+    """Relay hosts' metrics to Prometheus over SSH.
 
     Example: edgebench serve -i inventory.yaml
     """

@@ -35,7 +35,7 @@ class Table:
 
     @property
     def ends_in_prose(self) -> bool:
-        return any(len(row[-1].text) > _PROSE_CHARACTERS for row in self.rows)
+        return any(len(row[-1].text) > _PROSE_CHARACTERS for row in self.rows) or self.columns[-1].title == "why"
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,8 @@ def host_part(subject: Subject, host: HostResult) -> HostPart:
 
 
 def _specification(system: dict[str, Any]) -> list[tuple[str, str]]:
-    return [(title, text) for title, text in system_rows(system) if text] if system else []
+    # A report is passed around, and a path holds a user's name.
+    return [(title, text) for title, text in system_rows({**system, "python_path": None}) if text] if system else []
 
 
 def _ops(cases: list[CaseResult], cells: CaseCells) -> list[Block]:

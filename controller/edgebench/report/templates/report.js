@@ -62,7 +62,7 @@ const drawers = {
       };
       return [peaks, bars];
     });
-    const layout = { height: 290, barmode: "group", bargap: 0.3, bargroupgap: 0.08, showlegend: true, legendTitle: legend };
+    const layout = { height: 290, barmode: "group", bargap: 0.3, bargroupgap: 0.08, showlegend: true, legendTitle: width > 500 ? legend : "" };
     return [traces, { ...layout, xaxis: axis("", { type: "category", fixedrange: true }), yaxis: axis(shown, { fixedrange: true }) }];
   },
 
