@@ -153,3 +153,11 @@ def test_an_inventory_as_windows_saves_it(tmp_path, encoding, name):
 def test_what_is_ambiguous_is_named(parse, written, said):
     with pytest.raises(ValueError, match=said):
         parse(written)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"), [("a: 1\nb:\xa0{c: 2}\n", "no-break space"), ("```yaml\na: 1\n```", "fence")]
+)
+def test_what_comes_with_text_from_a_page_is_named(text, said):
+    with pytest.raises(InputError, match=said):
+        parse_document(text.encode(), "file")

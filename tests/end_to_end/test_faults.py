@@ -52,6 +52,17 @@ def test_after_a_break_the_journal_is_followed_again_and_arrives_whole(fleet, tm
     assert_whole_and_quiet(fleet, "b", result)
 
 
+def test_after_the_shared_jump_host_is_cut_off_it_is_logged_in_to_again(fleet, tmp_path):
+    with held_run(fleet, tmp_path, "Host b", "ProxyJump c", "Host c", wire(tmp_path)) as (run, _):
+        eventually(lambda: "1/2 cases" in run.stderr.readline())
+        os.kill(written_pid(tmp_path / "wire"), signal.SIGKILL)
+        eventually(lambda: "reconnecting" in run.stderr.readline())
+        (tmp_path / "go").touch()
+        result = printed(run)
+    assert statuses(result) == ("ok", ["ok", "ok"])
+    assert_whole_and_quiet(fleet, "b", result)
+
+
 def test_a_connection_that_stays_away_is_lost_until_attach(fleet, tmp_path):
     gate = wire(tmp_path).replace(
         "ProxyCommand ", f'ProxyCommand sh -c \'test ! -e {tmp_path}/away && exec "$0" "$@"\' '
@@ -84,6 +95,8 @@ def test_detach_then_attach_from_two_controllers_at_once(fleet, tmp_path):
     started = call(CONTROLLER, "run", held_plan(tmp_path), "-F", fleet.config(tmp_path), "-H", "b", "--detach")
     run_id = started.stdout.strip()
     written_pid(tmp_path / "worker")
+    (folder,) = fleet.data_home("b").glob(f"runs/{run_id}.*")
+    assert not (folder / "collected").exists()
     attach = CONTROLLER, "attach", run_id, "--format", "json"
     with background(*attach) as first, background(*attach) as second:
         for follower in (first, second):
@@ -93,6 +106,7 @@ def test_detach_then_attach_from_two_controllers_at_once(fleet, tmp_path):
     assert results[0] == results[1] == as_json("attach", run_id)
     assert statuses(results[0]) == ("ok", ["ok", "ok"])
     assert_whole_and_quiet(fleet, "b", results[0])
+    assert (folder / "collected").exists()
 
 
 def test_cancel_stops_a_detached_run(fleet, tmp_path):

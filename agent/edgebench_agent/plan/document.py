@@ -74,6 +74,10 @@ def _decode(content: bytes, file: str) -> str:
 def _syntax_message(error: yaml.MarkedYAMLError, lines: list[str]) -> str:
     if any("\t" in line for line in lines):
         return "YAML does not allow a tab here. Use spaces."
+    if any("\N{NO-BREAK SPACE}" in line for line in lines):
+        return "this line has a no-break space, as text copied from a page may. Type a plain space in its place."
+    if any(line.startswith("```") for line in lines):
+        return "this line is Markdown's fence, and not YAML. Remove it."
     begun = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
     return f"not valid YAML: {error.problem}{begun}. Check the indentation, brackets and quotes."
 

@@ -94,7 +94,7 @@ def parse_result(content: bytes, path: Path) -> tuple[RunResult, list[dict[str, 
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: this is not a result in JSON ({error}). Save one with --format json.") from None
     try:
-        if written["format"] > FORMAT:
+        if isinstance(written["format"], int) and written["format"] > FORMAT:
             raise InputError(
                 f"{path} has format {written['format']}, and this release reads up to {FORMAT}. Upgrade edgebench."
             )
