@@ -6,7 +6,8 @@ import bisect
 import itertools
 import math
 import random
-from collections import Counter, deque
+from array import array
+from collections import deque
 from typing import Sequence
 
 from edgebench_agent.timing.statistics import median
@@ -56,33 +57,39 @@ class Values:
 
 
 class Durations:
+    """In arrays, which take a sixth of the memory of lists and dictionaries: a tracker may hold over a hundred."""
+
     def __init__(self) -> None:
         self.count = 0
         self._total, self._min, self._max = 0.0, math.inf, 0.0
-        self._buckets: Counter[int] = Counter()
+        self._counts, self._first_bucket = array("q"), 0
         # A fair sample of the whole stream, each with its position. Our own generator leaves the user's seed alone.
-        self._kept: list[tuple[int, float]] = []
+        self._kept, self._positions = array("d"), array("q")
         self._random = random.Random(0)
 
     def extend(self, values: Sequence[float]) -> None:
         for value in values:
             self.count += 1
-            self._buckets[round(math.log(value if value > _SHORTEST_SECONDS else _SHORTEST_SECONDS) / _LOG_WIDTH)] += 1
+            bucket = round(math.log(value if value > _SHORTEST_SECONDS else _SHORTEST_SECONDS) / _LOG_WIDTH)
+            if not 0 <= bucket - self._first_bucket < len(self._counts):
+                self._widen_to(bucket)
+            self._counts[bucket - self._first_bucket] += 1
             if self.count <= _KEPT_SAMPLES:
-                self._kept.append((self.count, value))
+                self._kept.append(value)
+                self._positions.append(self.count)
             elif (slot := int(self._random.random() * self.count)) < _KEPT_SAMPLES:
-                self._kept[slot] = self.count, value
+                self._kept[slot], self._positions[slot] = value, self.count
         self._total += sum(values)
         self._min, self._max = min(self._min, min(values)), max(self._max, max(values))
 
     def latency(self) -> Latency | None:
         if not self.count:
             return None
-        buckets = sorted(self._buckets)
-        ends = list(itertools.accumulate(self._buckets[bucket] for bucket in buckets))
+        ends = list(itertools.accumulate(self._counts))
 
         def at_rank(rank: int) -> float:
-            return min(max(math.exp(buckets[bisect.bisect_right(ends, rank)] * _LOG_WIDTH), self._min), self._max)
+            bucket = self._first_bucket + bisect.bisect_right(ends, rank)
+            return min(max(math.exp(bucket * _LOG_WIDTH), self._min), self._max)
 
         def percentile(share: float) -> float:
             position = share * (self.count - 1)
@@ -94,8 +101,15 @@ class Durations:
 
     def rounds(self) -> list[list[float]]:
         """The sample in stretches of time, which stand in for a benchmark's rounds."""
-        values = [max(value, _SHORTEST_SECONDS) for _, value in sorted(self._kept)]
+        values = [max(value, _SHORTEST_SECONDS) for _, value in sorted(zip(self._positions, self._kept))]
         return in_blocks(values, _ROUNDS)
+
+    def _widen_to(self, bucket: int) -> None:
+        if not self._counts:
+            self._first_bucket = bucket
+        below, above = self._first_bucket - bucket, bucket - self._first_bucket - len(self._counts) + 1
+        self._counts = array("q", [0]) * below + self._counts + array("q", [0]) * above
+        self._first_bucket = min(self._first_bucket, bucket)
 
 
 def in_blocks(values: Sequence[float], most: int) -> list[list[float]]:
