@@ -156,7 +156,7 @@ def test_what_is_ambiguous_is_named(parse, written, said):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"), [("a: 1\nb:\xa0{c: 2}\n", "no-break space"), ("```yaml\na: 1\n```", "fence")]
+    ("text", "said"), [("a: 1\nb:\xa02\nc: 3\n", "file:2: .*no-break space"), ("```yaml\na: 1\n```", "fence")]
 )
 def test_what_comes_with_text_from_a_page_is_named(text, said):
     with pytest.raises(InputError, match=said):

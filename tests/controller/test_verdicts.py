@@ -77,13 +77,15 @@ def test_the_reason_tells_a_slower_device_from_a_disturbed_one():
 
 
 def test_a_case_that_a_disturbance_does_not_touch_is_judged_as_measured():
-    def waiting(seconds, slow_share):
-        disturbed = timing(rng, slow_share=slow_share)
-        return replace(timing(rng, seconds), references=disturbed.references, unrest=disturbed.unrest)
+    def waiting(seconds, slow_rounds):
+        references = [1.5] * slow_rounds + [1.0] * (10 - slow_rounds)
+        return replace(timing(rng, seconds, noise=0.005), references=references, unrest=0.5)
 
     rng = random.Random(5)
-    assert judge([waiting(1, 0.8)], [waiting(1, 0.3)]).verdict == "same"
-    change = judge([waiting(1, 0.8)], [waiting(1.2, 0.3)])
+    assert judge([waiting(1, 8)], [waiting(1, 3)]).verdict == "same"
+    # A reference that was slow throughout cannot show that the case does not follow it.
+    assert judge([waiting(1, 10)], [waiting(1, 3)]).verdict == "inconclusive"
+    change = judge([waiting(1, 8)], [waiting(1.2, 3)])
     assert (change.verdict, change.ratio) == ("slower", pytest.approx(1.2, rel=0.02))
 
 

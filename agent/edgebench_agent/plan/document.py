@@ -57,7 +57,11 @@ def parse_document(content: bytes, file: str) -> Node:
         return _Builder(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)), file).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        raise Place(file, line + 1).error(_syntax_message(error, text.split("\n")[line : line + 1])) from None
+        lines = text.split("\n")
+        # A key that lacks its plain space is noticed only on the next line.
+        if error.context == "while scanning a simple key" and error.context_mark:
+            line = error.context_mark.line
+        raise Place(file, line + 1).error(_syntax_message(error, lines[line : line + 1])) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(0, text.find(chr(error.character)))) + 1
         raise Place(file, line).error("this line holds a control character. Remove it.") from None
