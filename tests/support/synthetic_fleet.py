@@ -16,7 +16,7 @@ def cases(count):
     found = []
     for dtype, (tflops, bits) in _TFLOPS.items():
         for size, share in ((256, 0.2), (1024, 0.8), (4096, 1)):
-            metrics = {"flops": 2 * size**3, "mantissa_bits": bits, "relative_error": 2.0**-bits}
+            metrics = {"flops": 2 * size**3, "bytes": 12 * size**2, "mantissa_bits": bits, "relative_error": 2.0**-bits}
             details = {"arithmetic": {"fp32-default": "tf32"}.get(dtype, dtype), "shape": [size] * 3}
             found.append(
                 ("matmul", 2 * size**3 / (tflops * share * 1e12), metrics, details, {"dtype": dtype, "size": size})

@@ -22,7 +22,7 @@ def tegrastats(file: io.BufferedReader, form: str) -> None:
 
     Example: edgebench-agent tegrastats tegrastats.log --format csv
     """
-    from edgebench_agent.display.text import printable
+    from edgebench_agent.display.text import counted, printable
     from edgebench_agent.tegrastats.log import Log
 
     if file.isatty():
@@ -33,23 +33,24 @@ def tegrastats(file: io.BufferedReader, form: str) -> None:
     else:
         _stream(log, form)
     if log.unreadable:
-        lines = f"{log.unreadable:,} unreadable line{'s' * (log.unreadable > 1)}"
+        lines = counted(log.unreadable, "unreadable line")
         click.echo(printable(f"{log.name}: left out {lines}, the first at line {log.first_unreadable}."), err=True)
 
 
 def _summarize(log: Log) -> None:
     from edgebench_agent.display.device import render_summaries
-    from edgebench_agent.tegrastats.log import Totals
+    from edgebench_agent.display.text import counted
+    from edgebench_agent.sensors.totals import Totals
     from edgebench_agent.units import format_seconds
 
     totals = Totals()
     # Ctrl-C is how a live tegrastats ends.
     with contextlib.suppress(KeyboardInterrupt):
         for _, line in log.lines():
-            totals.add(line)
-    seconds = (totals.last_time or 0) - (totals.first_time or 0)
+            totals.add(line.readings)
+    seconds = (log.last_time or 0) - (log.first_time or 0)
     span = f" over {format_seconds(seconds)}" if seconds > 0 else ""
-    click.echo(f"{log.readable:,} sample{'s' * (log.readable != 1)}{span}\n\n{render_summaries(totals.summaries())}")
+    click.echo(f"{counted(log.readable, 'sample')}{span}\n\n{render_summaries(totals.summaries())}")
 
 
 def _stream(log: Log, form: str) -> None:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any, Mapping
 
-from edgebench_agent.display.text import Column, shorten
+from edgebench_agent.display.text import Column, counted, shorten
 from edgebench_agent.journal.result import CaseResult, hottest_celsius, own_view, select
 from edgebench_agent.plan.model import case_id
 from edgebench_agent.sensors import names
 from edgebench_agent.units import format_bytes, format_seconds, three_digits, with_prefix
 from edgebench_agent.workloads.definition import TRACKER_WORKLOAD, is_gpu
+from edgebench_agent.workloads.pinn import NO_FUSED_KERNELS
 from edgebench_agent.workloads.registry import WORKLOADS
 
 _LABEL_WIDTH = 44
@@ -83,12 +84,12 @@ def case_remarks(case: CaseResult) -> list[str]:
     if case.params.get("size") == "best" and "shape" in case.details:
         remarks.append(f"fastest at {'x'.join(map(str, case.details['shape']))}")
     if discarded := case.details.get("discarded_rounds"):
-        remarks.append(f"{discarded} round{'s' * (discarded > 1)} discarded, because the device slept")
+        remarks.append(f"{counted(discarded, 'round')} discarded, because the device slept")
     if "steps" in metrics:
         remarks.append(f"{metrics['solution_error']:.2%} error after {metrics['steps']:.0f} steps")
     if "compile_seconds" in metrics:
         remarks.append(f"compiled in {format_seconds(metrics['compile_seconds'])}")
-    if "no fused kernels" in case.details.get("implementation", ""):
+    if NO_FUSED_KERNELS in case.details.get("implementation", ""):
         remarks.append(f"ran as {case.details['implementation']}")
     if "settled_ratio" in metrics:
         remarks.append(

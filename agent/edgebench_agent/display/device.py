@@ -81,6 +81,9 @@ def render_readings(readings: Sequence[Reading]) -> str:
     return table((Column("reading"), Column("labels"), Column("value", is_number=True)), rows)
 
 
+SUMMARY_COLUMNS = (Column("reading"), Column("labels"), *(Column(title, True) for title in ("mean", "min", "max")))
+
+
 def render_summaries(summaries: Sequence[Summary]) -> str:
     """The CPUs' clocks share one row."""
     clocks = select(list(summaries), names.CPU_CLOCK)
@@ -89,16 +92,12 @@ def render_summaries(summaries: Sequence[Summary]) -> str:
         mean = sum(one.mean for one in clocks) / len(clocks)
         low, high = min(one.min for one in clocks), max(one.max for one in clocks)
         shown.append(Summary(names.CPU_CLOCK, {"cpu": "all"}, mean, low, high))
-    rows = [
-        (
-            one.name,
-            format_labels(one.labels),
-            *(format_reading(one.name, value) for value in (one.mean, one.min, one.max)),
-        )
-        for one in sorted(shown, key=lambda one: one.name)
-    ]
-    figures = (Column(title, is_number=True) for title in ("mean", "min", "max"))
-    return table((Column("reading"), Column("labels"), *figures), rows)
+    return table(SUMMARY_COLUMNS, [summary_row(one) for one in sorted(shown, key=lambda one: one.name)])
+
+
+def summary_row(summary: Summary) -> list[str]:
+    figures = (format_reading(summary.name, value) for value in (summary.mean, summary.min, summary.max))
+    return [summary.name, format_labels(summary.labels), *figures]
 
 
 def format_labels(labels: Mapping[str, str]) -> str:

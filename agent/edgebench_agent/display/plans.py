@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import asdict
 
-from edgebench_agent.display.text import Column, csv_rows, rows_as
+from edgebench_agent.display.text import Column, counted, csv_rows, rows_as
 from edgebench_agent.plan.model import Plan
 from edgebench_agent.run.schedule import expected_run_seconds, expected_seconds
 from edgebench_agent.units import format_seconds
@@ -24,8 +24,7 @@ def render_plan(plan: Plan, form: str) -> str:
     rows = [
         (case.id, case.device, " ".join(case.groups), format_seconds(expected_seconds(case))) for case in plan.cases
     ]
-    count = f"{len(rows):,} case{'s' * (len(rows) > 1)}"
     per_device = " A case on 'all' or 'gpus' runs once for each such device."
-    footer = f"{count}, about {format_seconds(total)} on each host."
+    footer = f"{counted(len(rows), 'case')}, about {format_seconds(total)} on each host."
     footer += per_device * any(case.device in ("all", "gpus") for case in plan.cases)
     return f"{rows_as(form, _COLUMNS, rows)}\n\n{footer}"

@@ -13,7 +13,7 @@ from edgebench_agent.display.cases import (
     case_row,
     energy_rows,
 )
-from edgebench_agent.display.text import csv_rows, markdown_table, markdown_text, paragraph, table
+from edgebench_agent.display.text import counted, csv_rows, first_few, markdown_table, markdown_text, paragraph, table
 from edgebench_agent.journal.case_result import torch_device
 from edgebench_agent.journal.result import CaseResult, HostResult, RunInfo, RunResult
 from edgebench_agent.workloads.definition import HOST_DEVICE
@@ -106,7 +106,7 @@ def _device_line(host: HostResult, device: str) -> str:
         or facts.get("name")
         or (system.get("cpu") if facts or device == HOST_DEVICE else None)
     )
-    threads = facts.get("threads") and f"{facts['threads']} thread{'s' * (facts['threads'] > 1)}"
+    threads = facts.get("threads") and counted(facts["threads"], "thread")
     torch = facts and f"torch {system['torch']}"
     return " · ".join(str(part) for part in [host.name, device, chip, threads, torch] if part)
 
@@ -132,8 +132,7 @@ def notes_on(cases: list[CaseResult]) -> Iterator[str]:
 def _subject(concerned: list[CaseResult], cases: list[CaseResult]) -> str:
     if len(concerned) == len(cases) > 1:
         return "every case"
-    labels = [case_label(case.workload, case.params) for case in concerned[:3]]
-    return ", ".join(labels) + (f" and {len(concerned) - 3} more" if len(concerned) > 3 else "")
+    return first_few([case_label(case.workload, case.params) for case in concerned])
 
 
 def _csv(result: RunResult) -> str:

@@ -12,6 +12,7 @@ from typing import Sequence
 WIDTH = 100
 _GAP = "  "
 _NARROWEST = 12
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,15 @@ def shorten(text: str, width: int) -> str:
     if len(text) <= width:
         return text
     return f"{text[: (width - 1) // 2]}…{text[-(width // 2) :]}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def first_few(names: Sequence[str]) -> str:
+    rest = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def page_width() -> int:

@@ -12,7 +12,7 @@ from edgebench_agent.exporter.results import result_readings
 from edgebench_agent.exporter.shelf import KEPT_RESULTS, read_shelf, shelf_path
 from edgebench_agent.home import data_folder
 from edgebench_agent.journal.fold import Fold
-from edgebench_agent.journal.reader import is_being_written, read_whole_lines
+from edgebench_agent.journal.reader import chunks_from, is_being_written
 from edgebench_agent.run.folder import RunFolder, run_folders
 
 
@@ -44,10 +44,9 @@ def _harvested(shelf: dict[str, Any]) -> dict[str, Any]:
 
 
 def _results(folder: RunFolder) -> Iterator[dict[str, Any]]:
-    fold, offset = Fold(), 0
-    while lines := read_whole_lines(folder.journal, offset):
+    fold = Fold()
+    for lines in chunks_from(folder.journal):
         fold.add_lines(lines)
-        offset += len(lines)
     for records, case in zip(fold.cases, fold.result("").cases):
         if records.done and case.status == "ok":
             readings = [(one.name, dict(one.labels), one.value) for one in result_readings(case, records.done["time"])]

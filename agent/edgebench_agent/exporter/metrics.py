@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import re
 import threading
 import time
-from pathlib import Path
 from typing import Any, Iterator
 
 from edgebench_agent import clock
@@ -17,7 +15,8 @@ from edgebench_agent.exporter.shelf import ResultShelf
 from edgebench_agent.exporter.sleeping_gpu import SleepingGpu
 from edgebench_agent.exporter.trackers import tracker_readings
 from edgebench_agent.hardware.laptop import may_sleep, nvidia_pci_gpus
-from edgebench_agent.hardware.sysroot import sysroot, text_or_none
+from edgebench_agent.hardware.memory import own_bytes
+from edgebench_agent.hardware.sysroot import sysroot
 from edgebench_agent.sensors import names
 from edgebench_agent.sensors.reading import Reading, reading
 from edgebench_agent.sensors.registry import SOURCES
@@ -27,8 +26,6 @@ from edgebench_agent.system import describe_hardware, describe_software
 TICK_SECONDS = 1.0
 # A driver may load after us, and software is upgraded under us.
 _LOOK_AGAIN_SECONDS = 300.0
-# The sources of what Counters integrates.
-_INTEGRATED = frozenset({"rails", "cooling", "nvml", "ioreport"})
 
 
 class DeviceMetrics:
@@ -88,14 +85,14 @@ class DeviceMetrics:
                 if sampled := self._runs.latest_sample():
                     self._counters.integrate(sampled, RUN)
                 else:
-                    self._counters.integrate(self._sensors.read_only(_INTEGRATED), OWN)
+                    self._counters.integrate(self._sensors.read_integrated(), OWN)
 
     def _describe(self) -> dict[str, Any]:
         return {**describe_hardware(may_wake_gpu=not self._sleeping_gpu), **describe_software()}
 
 
 def _own_cost(began: float) -> Iterator[Reading]:
-    if resident := re.search(r"VmRSS:\s+(\d+)", text_or_none(Path("/proc/self/status")) or ""):
-        yield reading(names.EXPORTER_MEMORY, int(resident[1]) * 1024)
+    if resident := own_bytes():
+        yield reading(names.EXPORTER_MEMORY, resident)
     yield reading(names.EXPORTER_CPU, time.process_time())
     yield reading(names.SCRAPE_DURATION, clock.now() - began)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from edgebench_agent import clock
 from edgebench_agent.home import data_home
 from edgebench_agent.journal.fold import Fold, Progress
-from edgebench_agent.journal.reader import JournalError, is_being_written, read_whole_lines
-from edgebench_agent.sensors.reading import Reading, labels_of
+from edgebench_agent.journal.reader import JOURNAL_NAME, JournalError, chunks_from, is_being_written
+from edgebench_agent.sensors.reading import Reading
 
 # Past this, the supervisor is stuck or samples rarely, and the sensors are read directly.
 _STALE_SAMPLE_SECONDS = 15.0
@@ -57,16 +57,15 @@ class RunWatcher:
         """The supervisor's, so that a scrape adds nothing to what a run reads."""
         for fold in (one.fold for one in self._followed.values()):
             if fold.latest_sample and clock.now() - fold.latest_sample["t"] <= _STALE_SAMPLE_SECONDS:
-                pairs = zip(fold.timeline.series, fold.latest_sample["values"])
-                return [Reading(one.name, labels_of(one.labels), value) for one, value in pairs if value is not None]
+                return fold.timeline.readings(fold.latest_sample["values"])
         return []
 
     def _follow(self, name: str, followed: _Followed) -> bool:
-        journal = self._folder / name / "journal.jsonl"
+        journal = self._folder / name / JOURNAL_NAME
         try:
             if not is_being_written(journal):
                 return False
-            while lines := read_whole_lines(journal, followed.offset):
+            for lines in chunks_from(journal, followed.offset):
                 followed.fold.add_lines(lines)
                 followed.offset += len(lines)
         except (OSError, JournalError):

@@ -39,3 +39,9 @@ def available_bytes(root: Path) -> int | None:
     limit = text_or_none(root / "sys/fs/cgroup/memory.max") or ""
     used = re.search(r"^anon (\d+)", text_or_none(root / "sys/fs/cgroup/memory.stat") or "", re.M)
     return min(available, int(limit) - int(used[1])) if limit.isdigit() and used else available
+
+
+def own_bytes(field: str = "VmRSS") -> int | None:
+    """This process's resident memory, or with VmHWM the most that it has been. Only Linux says."""
+    found = re.search(rf"{field}:\s+(\d+)", text_or_none(Path("/proc/self/status")) or "")
+    return int(found[1]) * 1024 if found else None

@@ -14,6 +14,7 @@ from edgebench_agent.errors import EdgebenchError
 if TYPE_CHECKING:
     from edgebench_agent.journal.records import Record
 
+JOURNAL_NAME = "journal.jsonl"
 _CHUNK_BYTES = 2**20
 
 
@@ -21,11 +22,15 @@ class JournalError(EdgebenchError):
     pass
 
 
-def read_whole_lines(path: Path, offset: int) -> bytes:
-    """About a megabyte from the offset on."""
+def chunks_from(path: Path, offset: int = 0) -> Iterator[bytes]:
+    """All the whole lines from the offset on, about a megabyte at a time."""
     with path.open("rb") as file:
-        file.seek(offset)
-        return whole_lines(file.read(_CHUNK_BYTES) + file.readline())
+        while True:
+            file.seek(offset)
+            if not (lines := whole_lines(file.read(_CHUNK_BYTES) + file.readline())):
+                return
+            yield lines
+            offset += len(lines)
 
 
 def whole_lines(content: bytes) -> bytes:

@@ -10,6 +10,7 @@ from typing import Iterator, Sequence, Tuple
 
 from edgebench_agent.journal.result import Summary
 from edgebench_agent.sensors import names
+from edgebench_agent.sensors.reading import Reading, labels_of
 
 Window = Tuple[float, float]
 
@@ -61,6 +62,11 @@ class Timeline:
             if value is not None:
                 series.times.append(t)
                 series.values.append(value)
+
+    def readings(self, values: Sequence[float | None]) -> list[Reading]:
+        """Of one sample."""
+        pairs = zip(self.series, values)
+        return [Reading(one.name, labels_of(one.labels), value) for one, value in pairs if value is not None]
 
     def named(self, name: str) -> list[Series]:
         return [series for series in self.series if series.name == name]

@@ -6,10 +6,12 @@ import os
 from typing import Any
 
 from edgebench_agent import clock
-from edgebench_agent.journal.reader import is_being_written, read_whole_lines, when_no_longer_written
+from edgebench_agent.hardware.boot import boot_id
+from edgebench_agent.hardware.sysroot import sysroot
+from edgebench_agent.journal.reader import chunks_from, is_being_written, when_no_longer_written
 from edgebench_agent.link.frames import receive, send
 from edgebench_agent.run.detach import start_detached
-from edgebench_agent.run.folder import RunFolder, boot_id, run_folder
+from edgebench_agent.run.folder import RunFolder, run_folder
 from edgebench_agent.run.pruning import prune
 
 # The journal goes out this often too. Each piece costs the controller a transaction, and it may follow hundreds.
@@ -45,7 +47,7 @@ def _stream(folder: RunFolder, offset: int) -> None:
             folder.cancel_request.touch()
         # Asked before reading, so that nothing can be written between the last read and the verdict.
         alive = is_being_written(folder.journal)
-        while lines := read_whole_lines(folder.journal, offset):
+        for lines in chunks_from(folder.journal, offset):
             send("journal", lines)
             offset += len(lines)
         if not alive:
@@ -54,7 +56,7 @@ def _stream(folder: RunFolder, offset: int) -> None:
 
 def _why_unfinished(folder: RunFolder) -> str:
     """For a journal that turns out to have no end."""
-    if folder.boot.exists() and folder.boot.read_text() != boot_id():
+    if folder.boot.exists() and folder.boot.read_text() != boot_id(sysroot()):
         return "the host restarted during the run. Check its power supply and its system log, and run again."
     space = os.statvfs(folder.path)
     if space.f_bavail * space.f_frsize < _FULL_DISK_BYTES:

@@ -7,8 +7,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from edgebench_agent.hardware.boot import boot_id
 from edgebench_agent.hardware.nvpmodel import PowerMode, current_mode, power_modes
-from edgebench_agent.hardware.sysroot import text_or_none
 from edgebench_agent.home import data_folder, data_home
 from edgebench_agent.power import tools
 from edgebench_agent.power.tools import PowerError
@@ -42,7 +42,7 @@ class UndoLog:
         file = data_folder("power") / f"clocks-{len(steps)}.conf"
         file.unlink(missing_ok=True)
         tools.jetson_clocks("--store", str(file))
-        self._save([*steps, Step(clocks_file=str(file), boot_id=self._boot_id())])
+        self._save([*steps, Step(clocks_file=str(file), boot_id=boot_id(self._root))])
 
     def put_back(self) -> None:
         steps = self._load()
@@ -60,15 +60,12 @@ class UndoLog:
                 Path(undone.clocks_file).unlink(missing_ok=True)
 
     def _undo(self, step: Step) -> None:
-        if step.clocks_file and step.boot_id == self._boot_id():
+        if step.clocks_file and (step.boot_id or "") == boot_id(self._root):
             tools.jetson_clocks("--restore", step.clocks_file)
         elif step.mode_id is not None:
             now = current_mode(self._root, power_modes(self._root))
             if now is None or now.id != step.mode_id:
                 tools.set_mode(self._root, step.mode_id, step.mode_name)
-
-    def _boot_id(self) -> str | None:
-        return text_or_none(self._root / "proc/sys/kernel/random/boot_id")
 
     def _load(self) -> list[Step]:
         try:

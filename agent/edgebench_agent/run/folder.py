@@ -7,15 +7,15 @@ import fcntl
 import json
 import os
 import shutil
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from edgebench_agent import clock
-from edgebench_agent.hardware.programs import output_of
-from edgebench_agent.hardware.sysroot import sysroot, text_or_none
+from edgebench_agent.hardware.boot import boot_id
+from edgebench_agent.hardware.sysroot import sysroot
 from edgebench_agent.home import data_folder, data_home
+from edgebench_agent.journal.reader import JOURNAL_NAME
 from edgebench_agent.journal.run_info import JOURNAL_FORMAT
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.run.job import Job
@@ -31,7 +31,7 @@ class RunFolder(NamedTuple):
 
     @property
     def journal(self) -> Path:
-        return self.path / "journal.jsonl"
+        return self.path / JOURNAL_NAME
 
     @property
     def job(self) -> Path:
@@ -63,12 +63,6 @@ class RunFolder(NamedTuple):
     def reserve(self) -> Path:
         """Room for the journal's last record, should the disk fill up."""
         return self.path / "reserve"
-
-
-def boot_id() -> str:
-    if sys.platform == "darwin":
-        return output_of("sysctl", "-n", "kern.bootsessionuuid")
-    return text_or_none(sysroot() / "proc/sys/kernel/random/boot_id") or ""
 
 
 def run_folder(name: str) -> RunFolder:
@@ -117,7 +111,7 @@ def _first_record(job: Job) -> RunRecord:
 
 def _write_inputs(folder: RunFolder, job: Job) -> None:
     folder.job.write_text(json.dumps(replace(job, plan=replace(job.plan, attachments={})).as_json()))
-    folder.boot.write_text(boot_id())
+    folder.boot.write_text(boot_id(sysroot()))
     folder.reserve.write_bytes(os.urandom(_RESERVE_BYTES))
     folder.files.mkdir()
     for name, attachment in job.plan.attachments.items():

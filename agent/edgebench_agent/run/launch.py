@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -49,6 +50,12 @@ def bundled_dependencies() -> Path:
 def container_command(written: str) -> list[str]:
     """A host's `worker:` command, which the user wrote for a shell, ready for Python's arguments."""
     return ["/bin/sh", "-c", f'{written.strip()} "$@"', "worker"]
+
+
+def kill_group(leader: int) -> None:
+    """Ends a child that leads its own session, with all that it started. macOS refuses for one that has ended."""
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
 
 
 def hold_own_code() -> None:

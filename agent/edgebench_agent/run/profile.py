@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import shlex
 import shutil
 import signal
 import subprocess
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Callable, Iterator, Sequence
 
 from edgebench_agent import clock
 from edgebench_agent.errors import EdgebenchError, describe_exit, quoted
-from edgebench_agent.hardware.sysroot import text_or_none
+from edgebench_agent.hardware.memory import own_bytes
 from edgebench_agent.journal.fold import Progress
 from edgebench_agent.journal.result import RunResult
 from edgebench_agent.plan.model import Case, Plan, case_id
@@ -99,9 +97,9 @@ def _run_once(command: Sequence[str], stage: Stage) -> int:
 def _inherited_peak_bytes() -> int:
     """On Linux a child starts out with our own peak, so a smaller one of its own cannot be seen."""
     # Not getrusage, which would give what we inherited in turn.
-    peak = re.search(r"VmHWM:\s+(\d+)", text_or_none(Path("/proc/self/status")) or "")
+    peak = own_bytes("VmHWM")
     # The kernel's counts are approximate, by up to a few pages for each CPU.
-    return int(peak[1]) * 1024 + 2**20 if peak else 0
+    return peak + 2**20 if peak else 0
 
 
 @contextlib.contextmanager

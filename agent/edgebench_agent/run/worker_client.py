@@ -17,7 +17,7 @@ from edgebench_agent import clock
 from edgebench_agent.errors import describe_exit, last_line
 from edgebench_agent.run.cancellation import POLL_SECONDS, Cancellation
 from edgebench_agent.run.folder import RunFolder
-from edgebench_agent.run.launch import SIGNALLED_STATUS, agent_command
+from edgebench_agent.run.launch import SIGNALLED_STATUS, agent_command, kill_group
 from edgebench_agent.verbose import say
 
 # Importing torch from a cold SD card takes a minute or two.
@@ -93,8 +93,7 @@ class WorkerClient:
                 # Killing a container's client would leave the container. The end of its input ends it.
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     process.wait(_CONTAINER_EXIT_SECONDS)
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            kill_group(process.pid)
             with process:
                 pass
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from pathlib import Path
-from typing import Collection, NamedTuple, Sequence
+from typing import NamedTuple, Sequence
 
 from edgebench_agent.hardware.sysroot import PolledFile, sysroot
 from edgebench_agent.sensors import names
@@ -63,9 +63,9 @@ class SensorSet:
                 found[source.name] = _Found(source, slots, up, down)
         self._found = [found[source.name] for source in self._sources if source.name in found]
 
-    def read_only(self, source_names: Collection[str]) -> list[Reading]:
+    def read_integrated(self) -> list[Reading]:
         with self._lock:
-            slots = [slot for one in self._found if one.source.name in source_names for slot in one.slots]
+            slots = [slot for one in self._found if one.source.is_integrated for slot in one.slots]
             self._reader.read(slots)
             return list({key: one for slot in reversed(slots) for key, one in slot.readings.items()}.values())
 

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import io
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Iterator
 
 from edgebench_agent.errors import InputError
-from edgebench_agent.journal.result import Summary
-from edgebench_agent.sensors.reading import SeriesKey
 from edgebench_agent.tegrastats.parser import Line, parse_line
 
 _LONGEST_LINE = 2**14
-# No board has a tenth as many. Only a damaged log would add series without end.
-_MOST_SERIES = 2000
 
 
 @dataclass
@@ -23,6 +19,8 @@ class Log:
     readable: int = 0
     unreadable: int = 0
     first_unreadable: int | None = None
+    first_time: float | None = None
+    last_time: float | None = None
 
     def lines(self) -> Iterator[tuple[int, Line]]:
         """Each readable line, with its number. Raises InputError at the end if there was none."""
@@ -35,6 +33,8 @@ class Log:
                     self.first_unreadable = self.first_unreadable or number
             else:
                 self.readable += 1
+                if line.time is not None:
+                    self.first_time, self.last_time = self.first_time or line.time, line.time
                 yield number, line
         if not self.readable:
             raise InputError(
@@ -51,26 +51,3 @@ class Log:
             while len(rest) == _LONGEST_LINE and not rest.endswith("\n"):
                 text, rest = "too long", decoded.readline(_LONGEST_LINE)
             yield text
-
-
-@dataclass
-class Totals:
-    first_time: float | None = None
-    last_time: float | None = None
-    # The count, sum, least and greatest of each series.
-    _series: dict[SeriesKey, list[float]] = field(default_factory=dict)
-
-    def add(self, line: Line) -> None:
-        if line.time is not None:
-            self.first_time, self.last_time = self.first_time or line.time, line.time
-        for name, labels, value in line.readings:
-            if totals := self._series.get((name, labels)):
-                totals[:] = totals[0] + 1, totals[1] + value, min(totals[2], value), max(totals[3], value)
-            elif len(self._series) < _MOST_SERIES:
-                self._series[name, labels] = [1, value, value, value]
-
-    def summaries(self) -> list[Summary]:
-        return [
-            Summary(name, dict(labels), total / count, low, high)
-            for (name, labels), (count, total, low, high) in self._series.items()
-        ]

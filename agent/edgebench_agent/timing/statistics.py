@@ -6,8 +6,10 @@ import math
 from dataclasses import dataclass
 from typing import Sequence
 
-# Student's t at 97.5%, by the number of rounds. From six on, order statistics need no assumption.
-_STUDENT_T = {2: 12.706, 3: 4.303, 4: 3.182, 5: 2.776}
+from edgebench_agent.timing.student import critical_t
+
+# From this many values on, order statistics need no assumption. Below it, Student's t is used.
+_ENOUGH_FOR_ORDER = 6
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,10 @@ def estimate(rounds: Sequence[Sequence[float]]) -> Estimate:
 def median_interval(values: Sequence[float]) -> tuple[float, float]:
     """For two or more independent positive values."""
     count = len(values)
-    if count in _STUDENT_T:
+    if count < _ENOUGH_FOR_ORDER:
         logs = [math.log(value) for value in values]
         mean = sum(logs) / count
-        margin = _STUDENT_T[count] * math.sqrt(sum((log - mean) ** 2 for log in logs) / (count - 1) / count)
+        margin = critical_t(0.95, count - 1) * math.sqrt(sum((log - mean) ** 2 for log in logs) / (count - 1) / count)
         middle = median(values)
         return min(middle, math.exp(mean - margin)), max(middle, math.exp(mean + margin))
     ordered = sorted(values)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 
+from edgebench_agent.hardware.memory import own_bytes
 from edgebench_agent.hardware.programs import output_of
-from edgebench_agent.hardware.sysroot import text_or_none
 from edgebench_agent.tracker.inputs import MemoryUsage
 from edgebench_agent.tracker.stopwatch import mps_in_use
 from edgebench_agent.tracker.tensors import cuda_in_use
@@ -24,7 +23,7 @@ def read_memory() -> MemoryUsage:
 
 
 def _resident_bytes() -> int | None:
-    if pages := text_or_none(Path("/proc/self/statm")):
-        return int(pages.split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    if resident := own_bytes():
+        return resident
     kibibytes = output_of("ps", "-o", "rss=", "-p", str(os.getpid())).strip()
     return int(kibibytes) * 1024 if kibibytes.isdigit() else None

@@ -6,7 +6,7 @@ import math
 from html import escape
 from typing import Iterator, Sequence, Tuple
 
-from edgebench_agent.display.device import format_labels, format_reading
+from edgebench_agent.display.device import SUMMARY_COLUMNS, summary_row
 from edgebench_agent.display.results import format_date
 from edgebench_agent.display.text import Column, paragraph, table
 from edgebench_agent.sensors import names
@@ -124,15 +124,7 @@ def _tables(report: PerformanceReport) -> list[_Table]:
         ]
         for one in report.baselines
     ]
-    readings = [
-        [
-            one.name,
-            format_labels(one.labels),
-            *(format_reading(one.name, value) for value in (one.mean, one.min, one.max)),
-        ]
-        for one in report.telemetry
-        if one.name in _SHOWN_READINGS
-    ]
+    readings = [summary_row(one) for one in report.telemetry if one.name in _SHOWN_READINGS]
     found: list[_Table] = [
         (
             [Column("time"), *_numbers("count", "median", "p95", "p99", "rate", "quality", "errors", "energy")],
@@ -140,7 +132,7 @@ def _tables(report: PerformanceReport) -> list[_Table]:
         ),
         ([Column("figure"), *_numbers("count", "last", "mean", "min", "max")], figures),
         ([Column("baseline"), *_numbers("target", "actual"), Column("verdict")], targets),
-        ([Column("reading"), Column("labels"), *_numbers("mean", "min", "max")], readings),
+        (SUMMARY_COLUMNS, readings),
     ]
     return [(columns, rows) for columns, rows in found if rows]
 

@@ -10,11 +10,11 @@ from edgebench_agent.hardware import cuda_driver, nvml
 from edgebench_agent.hardware.laptop import nvidia_pci_gpus
 from edgebench_agent.hardware.rails import SHARED_WITH_GPU
 from edgebench_agent.hardware.sysroot import sysroot
-from edgebench_agent.journal.result import Summary
 from edgebench_agent.sensors import names
-from edgebench_agent.sensors.reading import Reading, SeriesKey
+from edgebench_agent.sensors.reading import Reading
 from edgebench_agent.sensors.registry import SOURCES, Pace
 from edgebench_agent.sensors.sensor_set import SensorSet
+from edgebench_agent.sensors.totals import Totals
 from edgebench_agent.tracker.tensors import cuda_in_use
 
 INTERVAL_SECONDS = 0.5
@@ -50,25 +50,15 @@ class Telemetry:
         self._uses_cuda = False
         # The labels of the GPUs that this process uses. None where there is no telling, or no need to.
         self._own_gpus: set[str] | None = None
-        # Count, sum, lowest and highest.
-        self._sums: dict[SeriesKey, tuple[int, float, float, float]] = {}
+        self.totals = Totals()
         self._cpu_counter: tuple[float, float] | None = None
 
     def sample(self) -> str:
         """What is holding the device back now, to follow the word 'when'. Empty if nothing is."""
         readings = [one for one in self._read() if self._is_own(one)]
         self._integrate(clock.now(), readings)
-        for name, labels, value in readings:
-            if name != names.SENSOR_UP and not name.endswith("_total"):
-                count, total, low, high = self._sums.get((name, labels), (0, 0.0, value, value))
-                self._sums[name, labels] = count + 1, total + value, min(low, value), max(high, value)
+        self.totals.add(one for one in readings if one.name != names.SENSOR_UP and not one.name.endswith("_total"))
         return _condition(readings)
-
-    def summaries(self) -> list[Summary]:
-        sums = self._sums.copy().items()
-        return [
-            Summary(name, dict(labels), total / count, low, high) for (name, labels), (count, total, low, high) in sums
-        ]
 
     def close(self) -> None:
         if self._sensors:

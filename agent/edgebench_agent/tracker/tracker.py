@@ -158,7 +158,7 @@ class PerformanceTracker:
         core = self._core
         review = core.review()
         with core.lock:
-            return make_report(review, core.ledger, core.telemetry.summaries() if core.telemetry else [])
+            return make_report(review, core.ledger, core.telemetry.totals.summaries() if core.telemetry else [])
 
     def collect(self) -> Iterable[Any]:
         """For prometheus-client: REGISTRY.register(tracker)."""

@@ -5,13 +5,12 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
 from typing import Sequence
 
-from edgebench_agent.run.launch import SIGNALLED_STATUS, agent_command
+from edgebench_agent.run.launch import SIGNALLED_STATUS, agent_command, kill_group
 
 
 def keep(folder: str, removed_variables: Sequence[str]) -> None:
@@ -23,7 +22,7 @@ def keep(folder: str, removed_variables: Sequence[str]) -> None:
     )
     threading.Thread(target=_pass_requests, args=(worker,), daemon=True).start()
     status = worker.wait()
-    _end(worker)
+    kill_group(worker.pid)
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(status if status >= 0 else SIGNALLED_STATUS - status)
 
@@ -34,9 +33,4 @@ def _pass_requests(worker: subprocess.Popen[bytes]) -> None:
         for line in sys.stdin.buffer:
             worker.stdin.write(line)
             worker.stdin.flush()
-    _end(worker)
-
-
-def _end(worker: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(worker.pid, signal.SIGKILL)
+    kill_group(worker.pid)

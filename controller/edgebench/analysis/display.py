@@ -7,7 +7,15 @@ from collections import Counter
 from collections.abc import Iterator
 
 from edgebench.analysis.compare import VERDICTS, Comparison, HostNotes, Row
-from edgebench_agent.display.text import Column, csv_rows, markdown_table, markdown_text, paragraph, table
+from edgebench_agent.display.text import (
+    Column,
+    csv_rows,
+    first_few,
+    markdown_table,
+    markdown_text,
+    paragraph,
+    table,
+)
 from edgebench_agent.units import format_seconds
 
 COLUMNS = (
@@ -75,10 +83,7 @@ def _plain(comparison: Comparison, title: str) -> Iterator[str]:
         concerned: dict[str, list[str]] = {}
         for row in filter(why, rows):
             concerned.setdefault(why(row), []).append(row.label)
-        lines = [
-            f"{', '.join(labels[:3])}{f' and {len(labels) - 3} more' * (len(labels) > 3)}: {said}"
-            for said, labels in concerned.items()
-        ]
+        lines = [f"{first_few(labels)}: {said}" for said, labels in concerned.items()]
         if lines:
             yield "\n".join(paragraph(line, "  ", hang="    ") for line in lines)
 

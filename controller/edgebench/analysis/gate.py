@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from edgebench.analysis.compare import Comparison, Row, compare_hosts
-from edgebench.analysis.sides import Side, pair_hosts
+from edgebench.analysis.sides import Side, pair_with_run
 from edgebench.inventory.hosts import Host
 from edgebench_agent.journal.result import RunResult
 from edgebench_agent.plan.model import Plan
@@ -20,7 +20,7 @@ def run_gate(
     threshold: float,
     measure: Callable[[Plan, list[Host]], RunResult],
 ) -> Comparison:
-    pairs = [(old, new) for old, new in pair_hosts(baseline, Side("", [result])) if new]
+    pairs = pair_with_run(baseline, result)
     first = compare_hosts(pairs, threshold)
     if result.exit_status == 0 and not any(row.ratio for row in first.rows):
         # A gate that compares nothing must not pass.

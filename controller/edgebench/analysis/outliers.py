@@ -13,6 +13,7 @@ from edgebench.analysis.compare import Row
 from edgebench.analysis.differences import case_differences, clock_explains, system_differences
 from edgebench.analysis.timings import timings_of
 from edgebench_agent.display.cases import case_label
+from edgebench_agent.display.text import counted
 from edgebench_agent.journal.result import CaseResult, HostResult
 from edgebench_agent.system import chip_name
 from edgebench_agent.timing.statistics import median
@@ -88,7 +89,7 @@ def describe_outlier(outlier: Outlier) -> str:
     cases = f"{len(outlier.behind)} of {outlier.cases_compared} cases"
     label = outlier.behind[0].label
     cases = f"{cases}, most of all in {label}" if len(outlier.behind) > 1 else label
-    peers = f"{outlier.peers} other{'s' * (outlier.peers > 1)}"
+    peers = counted(outlier.peers, "other")
     differing = ", ".join(outlier.differences) or "nothing that was recorded"
     return (
         f"{outlier.host} takes {outlier.ratio:.2f}× the time of a typical {outlier.model} ({peers}) in {cases}. "

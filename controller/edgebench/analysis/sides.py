@@ -58,6 +58,11 @@ def pair_hosts(old: Side, new: Side, old_host: str | None = None, new_host: str 
     return [(before.get(name, []), after.get(name, [])) for name in {**after, **before}]
 
 
+def pair_with_run(baseline: Side, result: RunResult) -> list[Pair]:
+    """Only the run's own hosts: one that was not asked for is not missing."""
+    return [(old, new) for old, new in pair_hosts(baseline, Side("", [result])) if new]
+
+
 def _named(hosts: dict[str, list[HostResult]], name: str | None, other: str | None, side: Side) -> list[HostResult]:
     chosen = name or (next(iter(hosts)) if len(hosts) == 1 else other or "")
     if chosen not in hosts:

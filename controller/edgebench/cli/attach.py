@@ -6,24 +6,8 @@ import click
 
 from edgebench.cli.following import follow_run, print_outcome
 from edgebench.cli.hosts_options import Reach, reach_options, reconnect_option
+from edgebench.cli.runs_options import run_argument
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
-from edgebench_agent.errors import EdgebenchError
-
-
-def complete_run(context: click.Context, parameter: click.Parameter, begun: str) -> list[str]:
-    from edgebench.store.baselines import listed
-    from edgebench.store.store import open_store
-
-    try:
-        with open_store() as store:
-            runs = [summary.info for summary in store.summaries()[:50]]
-            names = ["latest", *listed(store), *(info.label or "" for info in runs), *(info.run for info in runs)]
-    except (EdgebenchError, OSError):
-        return []
-    return [name for name in dict.fromkeys(names) if name and name.isprintable() and name.startswith(begun)]
-
-
-run_argument = click.argument("reference", metavar="[RUN]", default="latest", shell_complete=complete_run)
 
 
 @click.command()

@@ -4,18 +4,8 @@ import sys
 
 import click
 
-from edgebench.cli.attach import complete_run, run_argument
-from edgebench_agent.cli.common import RESULT_FORMATS, converted, format_option
-from edgebench_agent.units import parse_share
-
-threshold_option = click.option(
-    "--threshold",
-    default="5%",
-    show_default=True,
-    callback=converted(parse_share),
-    metavar="PERCENT",
-    help="The smallest change that counts.",
-)
+from edgebench.cli.runs_options import complete_run, run_argument, threshold_option
+from edgebench_agent.cli.common import RESULT_FORMATS, format_option
 
 
 @click.command()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from edgebench.cli.compare import threshold_option
+from edgebench.cli.runs_options import threshold_option
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
 from edgebench_agent.errors import InputError, quoted
 

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edgebench.cli.attach import run_argument
-from edgebench.cli.compare import threshold_option
 from edgebench.cli.output import output_option, write_output
+from edgebench.cli.runs_options import run_argument, threshold_option
 
 if TYPE_CHECKING:
     from edgebench.analysis.compare import Comparison

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edgebench.cli.compare import threshold_option
 from edgebench.cli.following import follow_run, print_outcome
 from edgebench.cli.hosts_options import Choice, Reach, choice_options, reach_options, reconnect_option
 from edgebench.cli.output import output_option
 from edgebench.cli.report import write_report
+from edgebench.cli.runs_options import threshold_option
 from edgebench_agent.cli.common import run_options
 from edgebench_agent.errors import InputError, quoted, suggest
 

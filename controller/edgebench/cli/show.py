@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edgebench.cli.attach import run_argument
+from edgebench.cli.runs_options import run_argument
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
 
 if TYPE_CHECKING:

@@ -19,7 +19,6 @@ from edgebench_agent.journal.reader import JournalError
 from edgebench_agent.run.job import Job, folder_name
 from edgebench_agent.verbose import say
 
-RECONNECT_SECONDS = 300.0
 _RECEIPT_SECONDS = 5.0
 
 
@@ -32,7 +31,7 @@ class Dispatch:
     courier: Courier
     store: Store
     on_progress: Callable[[str, Progress], None]
-    reconnect_seconds: float = RECONNECT_SECONDS
+    reconnect_seconds: float
     cancelled: threading.Event = field(default_factory=threading.Event)
     detached: threading.Event = field(default_factory=threading.Event)
 

@@ -17,10 +17,7 @@ _SCOPES = {"module": "whole module", "gpu": "GPU alone", "cpu": "CPU alone"}
 
 
 def fleet_blocks(subject: Subject) -> list[Block]:
-    by_case: dict[tuple[str, int], list[Measured]] = {}
-    for one in subject.measured:
-        by_case.setdefault((one.case.id, one.case.version), []).append(one)
-    shared = [its for its in by_case.values() if len(its) > 1]
+    shared = subject.shared_cases
     # It opens on what most devices ran, and of those on the highest arithmetic rate.
     first = max(shared, key=lambda its: (len(its), its[0].case.metrics.get("flops_per_second", 0)), default=None)
     if first is None:

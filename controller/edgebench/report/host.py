@@ -18,6 +18,7 @@ from edgebench_agent.display.results import by_device, notes_on
 from edgebench_agent.display.text import Column
 from edgebench_agent.journal.result import CaseResult, HostResult
 from edgebench_agent.system import chip_name
+from edgebench_agent.workloads.definition import HOST_DEVICE
 from edgebench_agent.workloads.ops import FAMILIES
 
 _OPS_FIGURES = ("status", "time", "±", "rate", "traffic", "bound", "change")
@@ -38,13 +39,13 @@ class HostPart:
 def host_part(subject: Subject, host: HostResult) -> HostPart:
     cells, devices, found = CaseCells(subject, host), by_device(host), []
     for device, cases in devices.items():
-        on = f" on {device}" if len(devices.keys() - {"host"}) > 1 and device != "host" else ""
+        on = f" on {device}" if len(devices.keys() - {HOST_DEVICE}) > 1 and device != HOST_DEVICE else ""
         found += sections(
             (f"Matrix products{on}", matmul_blocks(cases, cells)),
             (f"PINN{on}", pinn_blocks(cases, cells)),
             (f"Tensor operations{on}", _ops(cases, cells)),
             (
-                "Tracked" if host.tracker else "Commands" if device == "host" else f"Other cases{on}",
+                "Tracked" if host.tracker else "Commands" if device == HOST_DEVICE else f"Other cases{on}",
                 _others(cases, cells),
             ),
             (

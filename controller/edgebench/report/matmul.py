@@ -13,8 +13,6 @@ from edgebench_agent.units import with_prefix
 
 _FIGURES = ("time", "±", "rate", "peak", "MHz", "W", "change")
 _NOMINAL_BITS = {"fp64": 52, "fp32": 23, "fp32-default": 23, "tf32": 10, "fp16": 10, "bf16": 7, "fp8": 3}
-# Of an operand, and of the result.
-_ELEMENT_BYTES = {"fp64": (8, 8), "fp16": (2, 2), "bf16": (2, 2), "fp8": (1, 2), "int8": (1, 4)}
 
 
 def matmul_blocks(cases: list[CaseResult], cells: CaseCells) -> list[Block]:
@@ -76,7 +74,7 @@ def _roofline(cases: list[CaseResult]) -> list[Block]:
     placed = [
         (case, moved)
         for case in cases
-        if {"flops", "flops_per_second"} <= case.metrics.keys() and (moved := _bytes_moved(case))
+        if {"flops", "flops_per_second"} <= case.metrics.keys() and (moved := case.metrics.get("bytes"))
     ]
     roofs: dict[str, float] = {}
     for case, _ in placed:
@@ -100,11 +98,3 @@ def _roofline(cases: list[CaseResult]) -> list[Block]:
         f"Each roof is the best product measured in that arithmetic."
     )
     return [Chart("Roofline", "roofline", {"bandwidth": figure(bandwidth), "roofs": roofs, "points": points}, note)]
-
-
-def _bytes_moved(case: CaseResult) -> float | None:
-    """The least that a product can move: each operand read once, and the result written."""
-    if case.workload != "matmul" or len(case.details.get("shape", ())) != 3:
-        return case.metrics.get("bytes")
-    (m, n, k), (operand, result) = case.details["shape"], _ELEMENT_BYTES.get(case.params["dtype"], (4, 4))
-    return float((m * k + k * n) * operand + m * n * result)

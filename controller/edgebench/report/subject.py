@@ -9,13 +9,14 @@ from functools import cached_property
 
 from edgebench.analysis.compare import Comparison, Row, compare_hosts
 from edgebench.analysis.outliers import Outlier, find_outliers
-from edgebench.analysis.sides import Side, load_side, pair_hosts
+from edgebench.analysis.sides import Side, load_side, pair_with_run
 from edgebench.store import baselines
 from edgebench.store.results import traces_of
 from edgebench.store.store import Store
 from edgebench.store.traces import Traces
 from edgebench_agent.display.cases import case_label
 from edgebench_agent.journal.result import CaseResult, HostResult, RunResult
+from edgebench_agent.workloads.definition import HOST_DEVICE
 
 MOST_COMMITS = 50
 
@@ -34,7 +35,7 @@ class Measured:
 
     @property
     def where(self) -> str:
-        has_one_device = len({case.device for case in self.host.cases} - {"host"}) <= 1
+        has_one_device = len({case.device for case in self.host.cases} - {HOST_DEVICE}) <= 1
         return self.host.name if has_one_device else f"{self.host.name} {self.case.device}"
 
 
@@ -50,15 +51,24 @@ class Subject:
 
     @cached_property
     def measured(self) -> list[Measured]:
-        return [one for host in self.result.hosts for one in measured_on(host)]
+        return [
+            Measured(host, case, case.seconds.median)
+            for host in self.result.hosts
+            for case in host.cases
+            if case.seconds
+        ]
+
+    @cached_property
+    def shared_cases(self) -> list[list[Measured]]:
+        """The results of each case that ran in more than one place."""
+        by_case: dict[tuple[str, int], list[Measured]] = {}
+        for one in self.measured:
+            by_case.setdefault((one.case.id, one.case.version), []).append(one)
+        return [its for its in by_case.values() if len(its) > 1]
 
     @cached_property
     def changes(self) -> dict[tuple[str, str, str], Row]:
         return {(row.host, row.device, row.case): row for row in self.comparison.rows} if self.comparison else {}
-
-
-def measured_on(host: HostResult) -> list[Measured]:
-    return [Measured(host, case, case.seconds.median) for case in host.cases if case.seconds]
 
 
 def gather(store: Store, side: Side, baseline: Side | None, threshold: float, comparison: Comparison | None) -> Subject:
@@ -68,7 +78,7 @@ def gather(store: Store, side: Side, baseline: Side | None, threshold: float, co
     baseline = baseline or _usual_baseline(store, result)
     if baseline is None:
         return Subject(result, traces, outliers)
-    pairs = [(old, new) for old, new in pair_hosts(baseline, Side("", [result])) if new]
+    pairs = pair_with_run(baseline, result)
     commits = _commits(baseline.runs[-1].info.commit, result.info.commit)
     return Subject(result, traces, outliers, baseline.name, comparison or compare_hosts(pairs, threshold), commits)
 

@@ -9,12 +9,11 @@ from edgebench.analysis.display import tally
 from edgebench.analysis.outliers import describe_outlier
 from edgebench.report.blocks import Block, Cell, marked, table
 from edgebench.report.subject import Measured, Subject
-from edgebench_agent.display.cases import case_label, rate
-from edgebench_agent.display.text import Column
+from edgebench_agent.display.cases import case_label, rate, unit_name
+from edgebench_agent.display.text import Column, counted, first_few
 from edgebench_agent.journal.result import CaseResult
 from edgebench_agent.units import format_seconds, with_prefix
 
-_MOST_NAMED = 3
 _MOST_OUTLIERS = 5
 
 
@@ -29,7 +28,7 @@ def tiles(subject: Subject) -> Iterator[Tile]:
     hosts = subject.result.hosts
     statuses = [case.status for host in hosts for case in host.cases]
     yield Tile(
-        "Benchmarks run", Cell(f"{statuses.count('ok'):,}"), f"of {len(statuses):,}, on {_count(len(hosts), 'host')}"
+        "Benchmarks run", Cell(f"{statuses.count('ok'):,}"), f"of {len(statuses):,}, on {counted(len(hosts), 'host')}"
     )
     if best := _best(
         subject, lambda case: case.metrics.get("speedup") if case.params.get("variant") != "standard" else None
@@ -47,7 +46,7 @@ def tiles(subject: Subject) -> Iterator[Tile]:
         "regression": sum(row.verdict == "slower" for row in subject.changes.values()),
         "outlier": len(subject.outliers),
     }
-    said = [_count(count, noun) + " not ok" * (noun == "host") for noun, count in counts.items() if count]
+    said = [counted(count, noun) + " not ok" * (noun == "host") for noun, count in counts.items() if count]
     total = sum(counts.values())
     skipped = f"{statuses.count('skipped')} skipped" if "skipped" in statuses else "no host or case failed"
     yield Tile("Problems", Cell(str(total), "bad" if total else "good"), ", ".join(said) or skipped)
@@ -97,15 +96,12 @@ def insights(subject: Subject) -> Iterator[str]:
             concerned.setdefault(finding.code, []).append((one, finding.message))
     for code, found in concerned.items():
         first, message = found[0]
-        reach = f"{_count(len(found), 'case')} on {_some([one.host.name for one, _ in found])}"
+        reach = f"{counted(len(found), 'case')} on {_some([one.host.name for one, _ in found])}"
         yield f"{code.replace('-', ' ').capitalize()}: {reach}. For {first.label} on {first.where}: {message}"
 
 
 def _widest_gap(subject: Subject) -> Iterator[str]:
-    by_case: dict[tuple[str, int], list[Measured]] = {}
-    for one in subject.measured:
-        by_case.setdefault((one.case.id, one.case.version), []).append(one)
-    ranked = [sorted(its, key=lambda one: one.seconds) for its in by_case.values() if len(its) > 1]
+    ranked = [sorted(its, key=lambda one: one.seconds) for its in subject.shared_cases]
     apart = [(its[0], its[-1]) for its in ranked if _is_clearly_faster(its[0].case, its[-1].case)]
     if apart:
         fast, slow = max(apart, key=lambda pair: pair[1].seconds / pair[0].seconds)
@@ -156,7 +152,7 @@ def _thriftiest(subject: Subject) -> Iterator[str]:
         counted = "the whole module" if scope == "module" else "the GPU alone"
         yield (
             f"The most work per joule, counting {counted}, "
-            f"is {with_prefix(work, 'FLOP/J')}: {one.label} on {one.where}."
+            f"is {with_prefix(work, unit_name(one.case, 'flops') + '/J')}: {one.label} on {one.where}."
         )
 
 
@@ -174,12 +170,5 @@ def _ran_as(case: CaseResult) -> str:
     )
 
 
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _some(names: list[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:_MOST_NAMED]) + f" and {len(distinct) - _MOST_NAMED} more" * (
-        len(distinct) > _MOST_NAMED
-    )
+    return first_few(list(dict.fromkeys(names)))

@@ -3,22 +3,10 @@
 from __future__ import annotations
 
 from edgebench.report.blocks import Block, Chart, figure
-from edgebench.store.traces import Trace, Traces
+from edgebench.store.traces import DRAWN, Trace, Traces
 from edgebench_agent.display.cases import case_label
 from edgebench_agent.journal.result import HostResult
 from edgebench_agent.sensors import names
-
-# The unit of its panel, the scale to that, and its name.
-_DRAWN = {
-    names.GPU_UTILIZATION: ("% busy", 100, "GPU {gpu} load"),
-    names.CPU_UTILIZATION: ("% busy", 100, "CPU load"),
-    names.GPU_CLOCK: ("MHz", 1e-6, "GPU {gpu} clock"),
-    names.GPU_CLOCK_LIMIT: ("MHz", 1e-6, "GPU {gpu} cap"),
-    names.CPU_CLOCK: ("MHz", 1e-6, "CPU {cpu} clock"),
-    names.MODULE_POWER: ("W", 1, "module power"),
-    names.GPU_POWER: ("W", 1, "GPU {gpu} power"),
-    names.TEMPERATURE: ("°C", 1, "{sensor}{gpu} heat"),
-}
 
 
 def telemetry_blocks(host: HostResult, traces: Traces) -> list[Block]:
@@ -30,7 +18,7 @@ def telemetry_blocks(host: HostResult, traces: Traces) -> list[Block]:
 
 
 def _line(trace: Trace) -> dict[str, object]:
-    unit, scale, name = _DRAWN[trace.name]
+    unit, scale, name = DRAWN[trace.name]
     return {
         "name": name.format_map({"gpu": "", "cpu": "", "sensor": "", **trace.labels}).strip(),
         "unit": unit,

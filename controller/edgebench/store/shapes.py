@@ -41,8 +41,6 @@ class Jetson(TypedDict, total=False):
     module: Name
     soc: Name
     l4t: Name
-    gpu_name: Name
-    compute_capability: Name
     gpu_top_hertz: Positive
 
 

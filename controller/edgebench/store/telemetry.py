@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from edgebench.store.store import Store
 from edgebench_agent.journal.fold import Fold
 from edgebench_agent.journal.reader import parse_records
-from edgebench_agent.sensors.reading import Reading, labels_of
+from edgebench_agent.sensors.reading import Reading
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,4 @@ def samples_of(store: Store, run_id: str) -> Iterator[Sample]:
             elif record["type"] in ("turn", "done"):
                 case = fold.progress().current_case
             elif record["type"] == "sample":
-                pairs = zip(fold.timeline.series, record["values"], strict=False)
-                readings = [
-                    Reading(one.name, labels_of(one.labels), value) for one, value in pairs if value is not None
-                ]
-                yield Sample(host, round(record["t"] - origin, 6), case, readings)
+                yield Sample(host, round(record["t"] - origin, 6), case, fold.timeline.readings(record["values"]))

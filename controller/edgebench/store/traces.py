@@ -12,10 +12,17 @@ from edgebench_agent.sensors import names
 STRETCHES = 300
 _MOST_SPANS = 1500
 _MOST_OF_A_KIND = 4
-_DRAWN = (
-    *(names.GPU_UTILIZATION, names.CPU_UTILIZATION, names.GPU_CLOCK, names.GPU_CLOCK_LIMIT, names.CPU_CLOCK),
-    *(names.MODULE_POWER, names.GPU_POWER, names.TEMPERATURE),
-)
+# What the report draws: the unit of each reading's panel, the scale to that, and its line's name.
+DRAWN = {
+    names.GPU_UTILIZATION: ("% busy", 100, "GPU {gpu} load"),
+    names.CPU_UTILIZATION: ("% busy", 100, "CPU load"),
+    names.GPU_CLOCK: ("MHz", 1e-6, "GPU {gpu} clock"),
+    names.GPU_CLOCK_LIMIT: ("MHz", 1e-6, "GPU {gpu} cap"),
+    names.CPU_CLOCK: ("MHz", 1e-6, "CPU {cpu} clock"),
+    names.MODULE_POWER: ("W", 1, "module power"),
+    names.GPU_POWER: ("W", 1, "GPU {gpu} power"),
+    names.TEMPERATURE: ("°C", 1, "{sensor}{gpu} heat"),
+}
 # Seconds since the first sample, and what for.
 Span = tuple[float, float, str]
 
@@ -44,7 +51,7 @@ def thin_traces(fold: Fold) -> Traces:
     resolution = (max(series.times[-1] for series in sampled) - origin) / _MOST_SPANS
     rounds = sorted((one["start"], one["end"], index) for index, case in enumerate(fold.cases) for one in case.rounds)
     return Traces(
-        [_thinned(series, origin) for name in _DRAWN for series in _chosen(name, sampled)],
+        [_thinned(series, origin) for name in DRAWN for series in _chosen(name, sampled)],
         [
             (round(start - origin, 2), round(end - origin, 2), index)
             for start, end, index in _merged(rounds, resolution)

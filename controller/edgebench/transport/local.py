@@ -6,13 +6,13 @@ import contextlib
 import getpass
 import os
 import select
-import signal
 import subprocess
 import tempfile
 from dataclasses import dataclass
 from typing import IO
 
 from edgebench.transport.base import ERROR_BYTES, SILENCE_SECONDS
+from edgebench_agent.run.launch import kill_group
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,7 @@ class LocalProcess:
         return status, self.errors.read()[-ERROR_BYTES:].decode(errors="replace")
 
     def close(self) -> None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+        kill_group(self.process.pid)
         with contextlib.suppress(BrokenPipeError), self.process, self.errors:
             pass
 

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
-import signal
 import socket
 import subprocess
 import tempfile
@@ -17,6 +15,7 @@ import paramiko
 from edgebench.inventory.hosts import Address
 from edgebench.transport.base import ERROR_BYTES, Down, Refused, Unreachable
 from edgebench.transport.ssh_config import SshSettings
+from edgebench_agent.run.launch import kill_group
 
 _ADMINISTRATIVELY_PROHIBITED = 1
 
@@ -65,8 +64,7 @@ def cannot_connect(settings: SshSettings, error: object) -> str:
 
 
 def _end(proxy: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(proxy.pid, signal.SIGKILL)
+    kill_group(proxy.pid)
     proxy.wait()
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from edgebench_agent.journal.fold import Fold
-from edgebench_agent.journal.reader import JournalError, read_whole_lines
+from edgebench_agent.journal.reader import JournalError, chunks_from
 from edgebench_agent.journal.result import select, to_json
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.sensors.reading import reading
@@ -145,7 +145,7 @@ def test_samples_keep_their_series_as_sensors_come_and_go(tmp_path):
         writer.write_sample(3, [reading("b", 6, x="y"), reading("a", 2)])
         file.write(b'{"type": "sam')
     fold = Fold()
-    fold.add_lines(read_whole_lines(tmp_path / "journal", 0))
+    fold.add_lines(b"".join(chunks_from(tmp_path / "journal")))
     assert [(one.name, one.labels, list(one.times), list(one.values)) for one in fold.timeline.series] == [
         ("a", {}, [1, 3], [1, 2]),
         ("b", {"x": "y"}, [2, 3], [5, 6]),

@@ -10,6 +10,8 @@ from typing import Any, Callable
 import torch
 from torch import Tensor
 
+from edgebench_agent.workloads.support.aten import backward_kernel
+
 _FREQUENCIES = 8
 _SIGNED, _POSITIVE = (-3.0, 3.0), (0.5, 1.5)
 
@@ -33,8 +35,7 @@ def _backward(name: str, *constants: float) -> Callable[..., Callable[[], object
     """The kernel that autograd runs, given the incoming gradient and what the forward pass saved."""
 
     def bind(out: Tensor, gradient: Tensor, saved: Tensor) -> Callable[[], object]:
-        overloads = getattr(torch.ops.aten, name)
-        return partial(getattr(overloads, "grad_input", overloads), gradient, saved, *constants, grad_input=out)
+        return partial(backward_kernel(name), gradient, saved, *constants, grad_input=out)
 
     return bind
 

@@ -8,6 +8,8 @@ from edgebench_agent.workloads.parameters import Parameter, choice
 
 PHASES = ("forward", "step", "train", "solve")
 VARIANTS = ("standard", "cached", "workspace", "optimized", "compiled")
+# In the `implementation` of an optimized case on CUDA that had to do without them.
+NO_FUSED_KERNELS = "no fused kernels"
 
 
 def parse_points(written: str) -> int:

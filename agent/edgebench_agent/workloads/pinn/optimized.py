@@ -7,7 +7,7 @@ import math
 import torch
 
 from edgebench_agent.hardware.cuda_driver import CudaError
-from edgebench_agent.workloads.pinn import fused, problem, workspace
+from edgebench_agent.workloads.pinn import NO_FUSED_KERNELS, fused, problem, workspace
 from edgebench_agent.workloads.pinn.adam import flat_trainer, with_graph
 from edgebench_agent.workloads.pinn.layout import Layout
 from edgebench_agent.workloads.pinn.variant import Forward, Trainer, Variant
@@ -36,7 +36,7 @@ def _implementation_without_kernels(device: torch.device) -> str | None:
     try:
         fused.kernels(device)
     except CudaError as error:
-        return f"{workspace.IMPLEMENTATION} in blocks (no fused kernels: {error})"
+        return f"{workspace.IMPLEMENTATION} in blocks ({NO_FUSED_KERNELS}: {error})"
     return None
 
 

@@ -19,10 +19,10 @@ from edgebench_agent.workloads.pinn.first_layer import FirstLayer
 from edgebench_agent.workloads.pinn.layout import Layout
 from edgebench_agent.workloads.pinn.problem import DEPTH, FREQUENCIES, WIDTH, Weights
 from edgebench_agent.workloads.pinn.tape import Tape
+from edgebench_agent.workloads.support.aten import backward_kernel
 
-_tanh_overloads = torch.ops.aten.tanh_backward
 # g·(1 − t²) in one pass.
-_times_slope = getattr(_tanh_overloads, "grad_input", _tanh_overloads)
+_times_slope = backward_kernel("tanh_backward")
 
 
 class _Activation:

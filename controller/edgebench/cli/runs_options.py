@@ -1,0 +1,33 @@
+"""The argument and options that several commands take for stored runs."""
+
+import click
+
+from edgebench_agent.cli.common import converted
+from edgebench_agent.errors import EdgebenchError
+from edgebench_agent.units import parse_share
+
+
+def complete_run(context: click.Context, parameter: click.Parameter, begun: str) -> list[str]:
+    from edgebench.store.baselines import listed
+    from edgebench.store.store import open_store
+
+    try:
+        with open_store() as store:
+            runs = [summary.info for summary in store.summaries()[:50]]
+            names = ["latest", *listed(store), *(info.label or "" for info in runs), *(info.run for info in runs)]
+    except (EdgebenchError, OSError):
+        return []
+    return [name for name in dict.fromkeys(names) if name and name.isprintable() and name.startswith(begun)]
+
+
+run_argument = click.argument("reference", metavar="[RUN]", default="latest", shell_complete=complete_run)
+
+
+threshold_option = click.option(
+    "--threshold",
+    default="5%",
+    show_default=True,
+    callback=converted(parse_share),
+    metavar="PERCENT",
+    help="The smallest change that counts.",
+)
