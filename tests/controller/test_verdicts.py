@@ -96,6 +96,23 @@ def test_the_reference_never_carries_a_ratio_past_what_was_timed():
     assert (change.verdict, change.ratio) == ("slower", pytest.approx(1.2, rel=0.1))
 
 
+def test_a_reference_at_both_ends_of_a_round_catches_more_and_calls_no_more_falsely():
+    def flickering(work):
+        """The disturbance comes and goes within a round, and now and then between a block and its reference."""
+        ends = [[rng.choice((1, 1.5)) for _ in range(10)] for _ in range(2)]
+        rounds = [[work * level * rng.gauss(1, 0.04) for level in levels] for levels in zip(*ends)]
+        before, after = ([level if rng.random() < 0.8 else 2.5 - level for level in end] for end in ends)
+        return Timing(median(list(map(median, rounds))), rounds, after, 0.4, references_before=before)
+
+    def changed(work, **without):
+        pairs = ([[replace(flickering(its), **without)] for its in (1, work)] for _ in range(300))
+        return sum(judge(*pair, comparisons=5).verdict in ("slower", "faster") for pair in pairs)
+
+    rng = random.Random(7)
+    assert changed(1) <= 3
+    assert changed(1.25) > max(240, changed(1.25, references_before=()) + 30)
+
+
 def test_more_cases_widen_the_interval_and_several_runs_teach_their_noise():
     rng = random.Random(3)
     old, new = timing(rng), timing(rng, work=1.1)

@@ -55,6 +55,7 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
         reason=done["reason"] if done else None,
         samples=[one["samples"] for one in rounds],
         reference_seconds=[one["reference"] for one in rounds if one["reference"] is not None],
+        reference_before_seconds=[before for one in rounds if (before := one.get("reference_before"))],
         details={**records.details, **({"stop": done["stop"]} if done and done["stop"] else {})},
         telemetry=shown_timeline.summarize(_windows(rounds)),
     )

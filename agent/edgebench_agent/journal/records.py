@@ -79,7 +79,11 @@ class WarmupRecord(TypedDict):
     settled: bool
 
 
-class RoundRecord(TypedDict):
+class _MaybeReferenceBefore(TypedDict, total=False):
+    reference_before: float | None
+
+
+class RoundRecord(_MaybeReferenceBefore):
     type: Literal["round"]
     case: int
     start: float

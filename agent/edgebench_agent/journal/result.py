@@ -53,8 +53,9 @@ class CaseResult:
     reason: str | None = None
     seconds: Estimate | None = None
     samples: list[list[float]] = field(default_factory=list)
-    # The time of the fixed reference after each round that had one.
+    # The time of the fixed reference after each round that had one, and before it.
     reference_seconds: list[float] = field(default_factory=list)
+    reference_before_seconds: list[float] = field(default_factory=list)
     metrics: dict[str, float] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
     # What a command printed, under the user's own names.

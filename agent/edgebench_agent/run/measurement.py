@@ -82,10 +82,10 @@ class Measurement:
         worker.request(
             "resume", deadline, case=self._order(), block_iterations=self._block_iterations, lead_in_seconds=lead_in
         )
+        reference_before = self._reference(deadline)
         with self.rig.sampler.window(max(seconds, MIN_BLOCK_SECONDS)):
             timed = worker.request("measure", deadline, block_iterations=self._block_iterations, seconds=seconds)
-        # A reference between sustained rounds would be a rest.
-        reference = None if sustain else worker.request("reference", deadline)["seconds"]
+        reference = self._reference(deadline)
         if clock.suspended_seconds() - slept > _SUSPEND_SECONDS:
             self.rig.journal.write({"type": "discarded", "case": self.index, "reason": "suspend"})
             return None
@@ -103,6 +103,7 @@ class Measurement:
                 "end": timed["end"] + worker.clock_offset,
                 "samples": timed["samples"],
                 "iterations": timed["iterations"],
+                "reference_before": reference_before,
                 "reference": reference,
                 "progress": round(min(self._measured_seconds / budget, len(self._rounds) / stop_rule.MIN_ROUNDS, 1), 3),
             }
@@ -112,6 +113,10 @@ class Measurement:
             return "sustain" if self._measured_seconds >= sustain else None
         rounds_until_timeout = (deadline - clock.now()) / (clock.now() - round_began)
         return stop_rule.stop_reason(self._rounds, budget - self._measured_seconds, rounds_until_timeout)
+
+    def _reference(self, deadline: float) -> float | None:
+        # One between sustained rounds would be a rest.
+        return None if self.case.sustain_seconds else self.rig.worker.request("reference", deadline)["seconds"]
 
     def _set_up(self, deadline: float) -> None:
         ready = self.rig.worker.request(

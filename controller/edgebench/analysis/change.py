@@ -19,7 +19,7 @@ _BEYOND_DISTURBANCE = math.log(2)
 # Runs differ by about this even on a quiet machine, however well their own rounds agree.
 _RUN_NOISE = 0.005
 # A disturbance hits a workload and the reference alike, to within about this share of it.
-_MISMATCH = 0.17
+_MISMATCH = 0.15
 # What several runs say of their noise is backed by what their rounds say, with this weight.
 _PRIOR_DEGREES = 4
 _TRIMMED_SHARE = 0.2
@@ -37,6 +37,7 @@ class Timing:
     # How much the reference varied on this device in this run.
     unrest: float = 0.0
     was_busy: bool = False
+    references_before: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -160,9 +161,13 @@ def _round_times(timing: Timing) -> list[float]:
 
 
 def _times_beside_reference(timing: Timing) -> list[float]:
-    """The reference follows each round, so it shares a disturbance with the round's last block."""
-    pairs = zip(timing.rounds, timing.references, strict=True)
-    return [math.log(samples[-1] / reference) for samples, reference in pairs]
+    """A reference shares a disturbance only with the block next to it. They are in the order of time."""
+    ratios = []
+    for number, (samples, after) in enumerate(zip(timing.rounds, timing.references, strict=True)):
+        if timing.references_before and len(samples) > 1:
+            ratios.append(samples[0] / timing.references_before[number])
+        ratios.append(samples[-1] / after)
+    return list(map(math.log, ratios))
 
 
 def _shift(old: Sequence[Timing], new: Sequence[Timing], figure: Callable[[Timing], float]) -> float:

@@ -25,6 +25,8 @@ def _timing(case: CaseResult, unrest: float) -> Timing | None:
     if case.seconds is None:
         return None
     rounds = settled_rounds(case.samples) if "sustain" in case.params else case.samples
-    references = case.reference_seconds if len(case.reference_seconds) == len(rounds) else []
+    after, before = (
+        its if len(its) == len(rounds) else [] for its in (case.reference_seconds, case.reference_before_seconds)
+    )
     was_busy = any(finding.code == "device-busy" for finding in case.findings)
-    return Timing(case.seconds.median, rounds, references, unrest, was_busy)
+    return Timing(case.seconds.median, rounds, after, unrest, was_busy, before)

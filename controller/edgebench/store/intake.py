@@ -40,8 +40,8 @@ class _Case(TypedDict):
     device: Name
 
 
-def _shape(**fields: Any) -> Any:
-    return msgspec.defstruct("Record", list(fields.items()))
+def _shape(optional: dict[str, Any] | None = None, **fields: Any) -> Any:
+    return msgspec.defstruct("Record", [*fields.items(), *((*one, None) for one in (optional or {}).items())])
 
 
 _SHAPES = {
@@ -55,6 +55,7 @@ _SHAPES = {
     "discarded": _shape(case=Count),
     "facts": _shape(case=Count, metrics=dict[Name, Number], details=Details, figures=dict[Name, float]),
     "round": _shape(
+        {"reference_before": Positive | None},
         case=Count,
         start=Number,
         end=Number,

@@ -51,6 +51,7 @@ class _Case(TypedDict, total=False):
     seconds: dict[Name, Positive]
     samples: list[_Round]
     reference_seconds: list[Positive]
+    reference_before_seconds: list[Positive]
     metrics: dict[Name, Number]
     details: Details
     energy: list[_Energy]

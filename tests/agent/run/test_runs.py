@@ -66,7 +66,7 @@ def test_cases_take_turns_with_a_reference_and_a_sustained_one_runs_alone(finish
     order = [one["case"] for one in rounds]
     assert order[:6] == [0, 1, 0, 1, 0, 1]
     assert set(order[order.index(2) :]) == {2}
-    assert all((one["reference"] is None) == (one["case"] == 2) for one in rounds)
+    assert all((one["reference"] is None) == (one["reference_before"] is None) == (one["case"] == 2) for one in rounds)
     assert len(of_type(finished[2], "warmup")) == 3
 
 
