@@ -14,7 +14,7 @@ bench: .venv/.installed $(if $(HOSTS)$(INVENTORY),,torch)
 	@$(BIN)/edgebench run "$(PLAN)" $(CHOICE) --report "$(REPORT)" $(ARGS)
 
 monitor: .venv/.installed
-	@exec $(BIN)/python deploy/monitor.py $(CHOICE) $(ARGS)
+	@exec $(BIN)/edgebench monitor $(CHOICE) $(ARGS)
 
 dashboards: .venv/.dev
 	$(BIN)/python -m dashboards.source
@@ -40,9 +40,10 @@ torch: .venv/.installed
 
 .venv/.installed: pyproject.toml hatch_build.py
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 10) else "The controller needs Python 3.10 or later. Name one: make PYTHON=python3.10")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable .
-	$(BIN)/python -m compileall -q agent controller
+	@echo Setting up .venv >&2
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --editable .
+	@$(BIN)/python -m compileall -q agent controller
 	@touch $@
 
 .venv/.dev: .venv/.installed

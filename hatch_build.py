@@ -1,4 +1,4 @@
-"""Packs the agent's pinned dependencies, as the build environment has them, into the package."""
+"""Packs the agent's pinned dependencies, as the build environment has them, and the monitoring files."""
 
 from __future__ import annotations
 
@@ -13,6 +13,12 @@ from packaging.requirements import Requirement
 
 TARGET = "controller/edgebench/bundle/dependencies.zip"
 FOLDER = "edgebench_dependencies"
+# By kind, so that no token or list of targets that was put beside them goes along.
+MONITORING_FILES = (
+    *(f"deploy/**/*.{suffix}" for suffix in ("yml", "yaml", "ini", "service", "conf")),
+    "deploy/prometheus/targets/.gitignore",
+    "dashboards/json/*.json",
+)
 # The import name of each bundled distribution. Anything else that they install stays behind.
 MODULES = {
     "click": "click",
@@ -24,6 +30,9 @@ MODULES = {
 
 class PackDependencies(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if self.target_name == "wheel" and version != "editable":
+            for file in (file for pattern in MONITORING_FILES for file in Path(self.root).glob(pattern)):
+                build_data["force_include"][str(file)] = f"edgebench/monitoring/packaged/{file.relative_to(self.root)}"
         pins = [pin for pin in map(Requirement, self.metadata.build.requires) if pin.name in MODULES]
         members = sorted(member for pin in pins for member in members_of(pin))
         with zipfile.ZipFile(Path(self.root, TARGET), "w") as archive:

@@ -87,6 +87,10 @@ def test_installed_elsewhere_it_runs_a_plan_locally_and_over_ssh(source, reposit
     command = write_plan(tmp_path, "benchmarks: [{workload: command, run: 'true', budget: 30ms}]")
     call([programs / "edgebench-agent"], "run", command, **outside)
     call([programs / "python"], "-c", "from edgebench_agent import PerformanceTracker", **outside)
+    call(edgebench, "monitor", "--export", "files", **outside)
+    for name in ("dashboards/json/edgebench-fleet.json", "deploy/prometheus/rules.yml", "deploy/compose.yaml"):
+        assert (tmp_path / "files" / name).read_bytes() == (ROOT / name).read_bytes()
+    assert "not empty" in call(edgebench, "monitor", "--export", "files", status=2, **outside).stderr
     # The same code gives the same agent, however it was installed.
     call(edgebench, "bundle", "-o", "agent.pyz", **outside)
     assert (tmp_path / "agent.pyz").read_bytes() == build_bundle().content

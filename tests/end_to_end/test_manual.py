@@ -21,7 +21,7 @@ PAGES = [
     if re.search("```(sh|python)", page.read_text())
 ]
 # Other tests run these, or what they run.
-ELSEWHERE = ("make ", "pip ", "ansible-playbook ", "kubectl ", "PYTHONPATH=$PWD/agent ")
+ELSEWHERE = ("make ", "edgebench monitor -i ", "pip ", "ansible-playbook ", "kubectl ", "PYTHONPATH=$PWD/agent ")
 SMALL_PLAN = "benchmarks: [{workload: command, name: matmul fp32 4096, run: 'true', budget: 30ms}]"
 
 

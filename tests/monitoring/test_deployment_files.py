@@ -8,12 +8,12 @@ from pathlib import Path
 
 import yaml
 
-from deploy.monitor import PORTS, grafana_command
 from edgebench.bundle.build import build_bundle
+from edgebench.monitoring.stack import PORTS, grafana_command
 from edgebench_agent.sensors.names import DESCRIPTIONS
 from tests.support.boards import write_program
 from tests.support.dashboards import BOARDS
-from tests.support.programs import ROOT, SERVICES, background, call, eventually, fetch, write_plan
+from tests.support.programs import CONTROLLER, ROOT, SERVICES, background, call, eventually, fetch, write_plan
 from tests.support.prometheus import Prometheus
 from tests.support.sshd import accepts, free_port
 
@@ -78,17 +78,17 @@ def test_make_monitor_starts_what_is_there_says_what_is_not_and_stops_it_all(tmp
     inventory = write_plan(tmp_path, "hosts: {desk: {local: true}}", "inventory.yaml")
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/sh").symlink_to("/bin/sh")
-    monitor, env = [sys.executable, DEPLOY / "monitor.py", "-i", inventory], {"PATH": str(tmp_path / "bin")}
+    monitor, env = [*CONTROLLER, "monitor", "-i", inventory], {"PATH": str(tmp_path / "bin")}
     assert (
-        f'monitor.py  -i "{inventory}"'
+        f'edgebench monitor  -i "{inventory}"'
         in call(["make"], "--dry-run", "monitor", f"INVENTORY={inventory}", cwd=ROOT).stdout
     )
     assert "PATH lacks prometheus and grafana" in call(monitor, status=1, env=env).stderr
 
     (tmp_path / "bin/prometheus").symlink_to(SERVICES / "servers/bin/prometheus")
     with background(monitor, env=env) as process:
+        address = re.search("http://([^,]+)", process.stdout.readline())[1]
         assert "PATH lacks grafana" in process.stdout.readline()
-        address = process.stdout.readline().strip().removeprefix("Prometheus: http://")
         eventually(lambda: Prometheus(address)('edgebench_run_active{host="desk"}'))
     assert not any(accepts("127.0.0.1", port) for port in PORTS.values())
 

@@ -14,7 +14,7 @@ from edgebench.cli.import_ import import_
 from edgebench.cli.report import report
 from edgebench.cli.run import run
 from edgebench.cli.runs import runs
-from edgebench.cli.serve import serve, targets
+from edgebench.cli.serve import monitor, serve, targets
 from edgebench.cli.show import show
 from edgebench_agent import __version__
 from edgebench_agent.cli.common import CONTEXT_SETTINGS, Program
@@ -26,7 +26,7 @@ from edgebench_agent.cli.explain import explain
     commands=[
         *(run, attach, cancel, hosts, runs, show, import_, label, remove),
         *(compare, baseline, history, outliers, report, explain),
-        *(serve, targets, deploy, undeploy, bundle),
+        *(monitor, serve, targets, deploy, undeploy, bundle),
     ],
     context_settings=CONTEXT_SETTINGS,
 )

@@ -1,6 +1,9 @@
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,32 +11,83 @@ from edgebench.cli.hosts_options import Choice, Reach, choice_options, reach_opt
 from edgebench.cli.output import output_option, write_output
 from edgebench_agent.cli.common import listen_option, secret_options
 
+if TYPE_CHECKING:
+    from edgebench_agent.exporter.access import Access
+    from edgebench_agent.exporter.http import Server
+
+baseline_option = click.option(
+    "--baseline", metavar="NAME", help="The baseline to compare with.  [default: the one set last]"
+)
+
 
 @click.command()
 @choice_options
 @reach_options
 @listen_option("127.0.0.1:19401")
 @secret_options(from_environment=False)
-@click.option("--baseline", metavar="NAME", help="The baseline to compare with.  [default: the one set last]")
+@baseline_option
 def serve(choice: Choice, reach: Reach, listen: str, baseline: str | None, **secret_files: Path | None) -> None:
     """Relay hosts' metrics to Prometheus over SSH.
 
     Example: edgebench serve -i inventory.yaml
     """
+    from edgebench_agent.exporter.access import load_access
+
+    with _relaying(choice, reach, listen, baseline, load_access(**secret_files)) as server:
+        click.echo(f"Serving {server.url}/targets", err=True)
+        server.serve_until_interrupted()
+
+
+@click.command()
+@choice_options
+@reach_options
+@baseline_option
+@click.option(
+    "--export",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write the dashboards, rules and deployment files here, and start nothing.",
+)
+def monitor(choice: Choice, reach: Reach, baseline: str | None, export: Path | None) -> None:
+    """Start the relay, Prometheus and Grafana, with dashboards and alerts.
+
+    It needs Docker, or prometheus and grafana on PATH.
+
+    Example: edgebench monitor -i inventory.yaml
+    """
+    import signal
+    import threading
+
+    from edgebench.monitoring.files import export_files
+    from edgebench.monitoring.stack import PORTS, Stack
+    from edgebench_agent.display.text import printable
+    from edgebench_agent.exporter.access import Access
+
+    if export:
+        export_files(export)
+        click.echo(printable(f"Wrote {export / 'dashboards'} and {export / 'deploy'}"), err=True)
+        return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stack, listen = Stack(), f"127.0.0.1:{PORTS['The relay']}"
+    with contextlib.suppress(KeyboardInterrupt), _relaying(choice, reach, listen, baseline, Access()) as server:
+        threading.Thread(target=server.serve_until_interrupted, daemon=True).start()
+        stack.run(click.echo)
+
+
+@contextlib.contextmanager
+def _relaying(choice: Choice, reach: Reach, listen: str, baseline: str | None, access: Access) -> Iterator[Server]:
     from edgebench.relay.application import relay
     from edgebench.relay.stored_results import StoredResults
     from edgebench.store.baselines import runs_of
     from edgebench.store.store import open_store
-    from edgebench_agent.exporter.access import load_access
 
-    hosts, access = choice.hosts(), load_access(**secret_files)
+    hosts = choice.hosts()
     with open_store() as store, reach.courier() as courier:
         if baseline:
             runs_of(store, baseline)
         stored = StoredResults(store, {host.name for host in hosts}, baseline)
         with relay(hosts, courier, stored, listen, access) as server:
-            click.echo(f"Serving {server.url}/targets", err=True)
-            server.serve_until_interrupted()
+            yield server
 
 
 @click.command()

@@ -1,0 +1,1 @@
+"""Prometheus and Grafana, set up for the relay."""
