@@ -29,6 +29,13 @@ def board(tflops=3.7, hertz=1.3e9, hostname="orin", **system):
     return run
 
 
+def test_a_fleets_comparison_ends_with_what_regressed(tmp_path):
+    store_run(tmp_path, "old", board(hostname="a"), board(hostname="b"))
+    store_run(tmp_path, "new", board(1.85, hostname="a"), board(hostname="b"), day=2)
+    said = call(CONTROLLER, "compare", "old", "new", status=3).stdout
+    assert said.endswith("\nRegressed on a: matmul fp32 4096 (2.00×)\n")
+
+
 def test_each_verdict_and_what_else_differed(tmp_path):
     old, new = board(), board(3.7 * 0.6, 1.3e9 * 0.6, torch="2.3.0", power_mode="15W")
     for name, before, after in [

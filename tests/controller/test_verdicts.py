@@ -87,6 +87,9 @@ def test_a_case_that_a_disturbance_does_not_touch_is_judged_as_measured():
     assert judge([waiting(1, 10)], [waiting(1, 3)]).verdict == "inconclusive"
     change = judge([waiting(1, 8)], [waiting(1.2, 3)])
     assert (change.verdict, change.ratio) == ("slower", pytest.approx(1.2, rel=0.02))
+    # Nor is the device blamed because its reference happened to swing the same way.
+    change = judge([waiting(1, 3)], [waiting(1.2, 8)])
+    assert (change.verdict, change.reason) == ("slower", None)
 
 
 def test_the_reference_never_carries_a_ratio_past_what_was_timed():

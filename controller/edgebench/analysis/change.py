@@ -98,7 +98,7 @@ def judge(
             return said(measured, "")
         is_beyond = has_references and abs(_shift(old, new, lambda one: min(one.references))) > _BEYOND_DISTURBANCE
         if not disturbance or (is_beyond and not any(one.was_busy for one in (*old, *new))):
-            is_device = abs(shift) > bar and shift * measured.value > 0
+            is_device = abs(shift) > bar and shift * measured.value > 0 and not _is_untouched([*old, *new])
             return said(
                 measured,
                 "",

@@ -86,6 +86,17 @@ def _plain(comparison: Comparison, title: str) -> Iterator[str]:
         lines = [f"{first_few(labels)}: {said}" for said, labels in concerned.items()]
         if lines:
             yield "\n".join(paragraph(line, "  ", hang="    ") for line in lines)
+    yield from _regressions(comparison)
+
+
+def _regressions(comparison: Comparison) -> Iterator[str]:
+    """Said again at the end, where the reader of a long log looks."""
+    by_host: dict[str, list[str]] = {}
+    for row in comparison.rows:
+        if row.is_regression:
+            by_host.setdefault(row.host, []).append(f"{row.label} ({f'{row.ratio:.2f}×' if row.ratio else 'fails'})")
+    if by_host and len(comparison.hosts) > 1:
+        yield "\n".join(paragraph(f"Regressed on {host}: {first_few(its)}", hang="  ") for host, its in by_host.items())
 
 
 def _markdown(comparison: Comparison, title: str) -> Iterator[str]:
