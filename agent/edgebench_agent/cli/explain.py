@@ -22,7 +22,7 @@ def _parse_tera(written: str) -> float:
 
 
 @click.command()
-@click.option("--device", "device_name", metavar="NAME", help="The device that a figure was quoted for.")
+@click.option("--device", "device_name", metavar="NAME", help="The device that a figure is for.  [default: this one]")
 @click.option("--dtype", callback=converted(_parse_dtype), help="What it was quoted as.  [default: fp32]")
 @click.option("--tflops", "flops", callback=converted(_parse_tera), metavar="NUMBER", help="The figure.")
 @click.option("--tops", "ops", callback=converted(_parse_tera), metavar="NUMBER", help="The same, with dtype int8.")
@@ -40,8 +40,9 @@ def explain(device_name: str | None, dtype: str | None, flops: float | None, ops
     from edgebench_agent.display.explanation import render_explanation
     from edgebench_agent.explain.quoted_figure import describe_device, explain_figure
     from edgebench_agent.explain.this_device import explain_measurement, measuring_plan
-    from edgebench_agent.hardware.catalogue import find_device
+    from edgebench_agent.hardware.catalogue import find_device, own_device
     from edgebench_agent.journal.result import to_json
+    from edgebench_agent.system import describe_hardware
 
     rate, dtype = flops or ops, dtype or ("int8" if ops else "fp32")
     if flops and ops:
@@ -49,8 +50,10 @@ def explain(device_name: str | None, dtype: str | None, flops: float | None, ops
     if device_name is not None:
         device = find_device(device_name)
         explained = explain_figure(device, dtype, rate) if rate else describe_device(device)
+    elif rate and (own := own_device(describe_hardware())):
+        explained = explain_figure(own, dtype, rate)
     elif rate:
-        raise click.UsageError('A figure needs the device that it is for. Add it, like --device "AGX Orin 64GB".')
+        raise click.UsageError('This device is not in the peak table. Name one, like --device "AGX Orin 64GB".')
     else:
         explained = explain_measurement(run_with_progress(measuring_plan(dtype)).hosts[0], dtype)
     if form == "json":

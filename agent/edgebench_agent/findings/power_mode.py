@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from edgebench_agent.findings.evidence import Evidence
-from edgebench_agent.hardware.catalogue import Device, devices
+from edgebench_agent.hardware.catalogue import own_device
 from edgebench_agent.hardware.nvpmodel import PowerMode
 from edgebench_agent.journal.result import Finding, select
 from edgebench_agent.sensors import names
@@ -30,9 +30,10 @@ def find(evidence: Evidence) -> Finding | None:
 
 
 def _cost(evidence: Evidence, mode: PowerMode, best: PowerMode) -> str:
-    limits = select(evidence.case.telemetry, names.GPU_CLOCK_LIMIT)
+    # A case on the CPU has no GPU telemetry of its own.
+    limits = select([*evidence.case.telemetry, *evidence.idle], names.GPU_CLOCK_LIMIT)
     hertz = limits[0].max if limits else mode.gpu_cap_hertz
-    module = _module(evidence, best)
+    module = own_device(evidence.system)
     best_hertz = best.gpu_cap_hertz or evidence.system["jetson"].get("gpu_top_hertz")
     best_hertz = best_hertz or (module and module.clock_megahertz * 1e6)
     if not hertz or not best_hertz:
@@ -47,8 +48,3 @@ def _cost(evidence: Evidence, mode: PowerMode, best: PowerMode) -> str:
         f"whose fp32 peak is {with_prefix(peak, 'FLOP/s')} ({sm_count} SMs at {hertz / 1e6:.0f} MHz): "
         f"{peak / best_peak:.0%} of the {with_prefix(best_peak, 'FLOP/s')} of {best.name}"
     )
-
-
-def _module(evidence: Evidence, best: PowerMode) -> Device | None:
-    name = evidence.system["jetson"].get("module", "") + (" Super" if "SUPER" in best.name else "")
-    return next((device for device in devices() if device.name == name), None)

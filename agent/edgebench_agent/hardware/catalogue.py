@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Mapping
 
 from edgebench_agent.errors import InputError, quoted
 from edgebench_agent.hardware.peaks import Architecture, architectures
@@ -33,7 +35,6 @@ class Device:
     clock_megahertz: float
     uncertain: list[str]
     boosts: bool = False
-    gigabytes_per_second: float | None = None
     dlas: int = 0
     datasheet_tops: float | None = None
     modes: list[Mode] = field(default_factory=list)
@@ -75,6 +76,19 @@ def find_device(name: str) -> Device:
         f"{', '.join(by_spelling[spelling] for spelling in nearest)}. "
         "Or run 'explain' on the device itself, without --device."
     )
+
+
+def own_device(system: Mapping[str, Any]) -> Device | None:
+    """The row for the device that a system's description is of."""
+    if "jetson" in system:
+        is_super = any("SUPER" in mode["name"] for mode in system.get("power_modes", []))
+        name = system["jetson"].get("module", "") + " Super" * is_super
+        return next((device for device in devices() if device.name == name), None)
+    names = {gpu.get("name", "") for gpu in system.get("gpus", [])}
+    with contextlib.suppress(InputError):
+        if len(names) == 1:
+            return find_device(*names)
+    return None
 
 
 def _words(name: str) -> set[str]:

@@ -42,7 +42,8 @@ def profile_command(
     command: Sequence[str], interval_seconds: float, label: str | None, on_progress: Callable[[Progress], None]
 ) -> Profile:
     if shutil.which(command[0]) is None:
-        raise CannotRun(f"{quoted(command[0])} is not a program that can be run. Check its name and permissions.")
+        way_out = "Put python3 before it" if command[0].endswith(".py") else "Check its name and permissions"
+        raise CannotRun(f"{quoted(command[0])} is not a program that can be run. {way_out}.")
     # Bytes that are not text cannot go into a result.
     params = {"run": os.fsencode(shlex.join(command)).decode(errors="replace")}
     case = Case(case_id("command", params), "command", params, HOST_DEVICE, budget_seconds=0, timeout_seconds=0)

@@ -99,7 +99,11 @@ def _curve(title: str, values: list[float]) -> str:
 def _trends(report: PerformanceReport) -> Iterator[str]:
     for name in ("loss", "step_time", "throughput", "memory"):
         if trend := getattr(report.trends, name):
-            slope = f": {trend.change:+.0%}, with {math.floor(trend.confidence * 1000) / 10:g}% confidence"
+            # A fall of 99.9% is not one to nothing.
+            change = (
+                f"{math.ceil(trend.change * 1000) / 10:g}%" if -1 < trend.change < -0.99 else f"{trend.change:+.0%}"
+            )
+            slope = f": {change}, with {math.floor(trend.confidence * 1000) / 10:g}% confidence"
             said = f"The {name.replace('_', ' ')} is {trend.direction} over the last {trend.count:,} values"
             yield said + slope * (trend.direction != "flat") + "."
 

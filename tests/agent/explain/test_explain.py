@@ -14,6 +14,19 @@ from tests.support.rounding import rounding_environment
 ORIN = ("explain", "--device", "AGX Orin 64GB")
 
 
+def test_a_figure_alone_is_judged_for_this_device_if_that_is_known(board):
+    def device():
+        return json.loads(call(AGENT, "explain", "--tflops", "14.87", "--format", "json").stdout)["device"]
+
+    assert "--device" in call(AGENT, "explain", "--tflops", "3", status=2).stderr
+    board("agx_orin_r36")
+    assert device() == "Jetson AGX Orin 64GB"
+    board("orin_nano")
+    assert device() == "Jetson Orin Nano 8GB Super"
+    board("laptop")
+    assert "Laptop" in device()
+
+
 def test_the_impossible_number():
     said = " ".join(call(AGENT, *ORIN, "--dtype", "fp32", "--tflops", "14.87").stdout.split())
     for part in (
@@ -127,9 +140,7 @@ def test_an_unclear_name_is_never_guessed(written, said):
     assert said in str(caught.value)
 
 
-@pytest.mark.parametrize(
-    "arguments", [("--tflops", "3"), (*ORIN[1:], "--tflops", "14,87"), (*ORIN[1:], "--tflops", "nan")]
-)
+@pytest.mark.parametrize("arguments", [(*ORIN[1:], "--tflops", "14,87"), (*ORIN[1:], "--tflops", "nan")])
 def test_bad_input(arguments):
     assert "figure" in (said := call(AGENT, "explain", *arguments, status=2).stderr) or "not a rate" in said
 

@@ -37,6 +37,12 @@ def test_a_mode_below_the_best_says_what_it_costs(board, tmp_path, name, changes
     assert ("thermally-throttled" in found) == (name == "orin_nano")
 
 
+def test_a_case_on_the_cpu_is_told_the_same_peak(board, tmp_path):
+    board("agx_orin_r36")
+    (case,) = run_plan(tmp_path, "benchmarks: [{workload: matmul, size: 8, device: cpu, budget: 30ms}]")["cases"]
+    assert "1.25 TFLOP/s (8 SMs at 612 MHz)" in findings_of(case)["power-mode-below-best"]
+
+
 def test_a_healthy_board_stays_quiet_and_only_the_case_that_tripped_an_alarm_hears_of_it(board, tmp_path):
     pinned = {**cpus(12, 12, *[2_201_600] * 3), **devfreq("17000000.gpu", *[1_300_500_000] * 3)}
     counter = (

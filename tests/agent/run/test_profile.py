@@ -34,6 +34,7 @@ def test_the_program_keeps_its_arguments_streams_and_status(board):
 
 def test_a_missing_program_and_a_signal_end_it_as_in_a_shell(tmp_path):
     assert "is not a program" in call(AGENT, "profile", "--", "no-such-program", status=127).stderr
+    assert "Put python3 before it" in call(AGENT, "profile", "train.py", status=127).stderr
     with background(AGENT, "profile", "--", "sh", "-c", f"touch {tmp_path}/began; exec sleep 600") as profiling:
         eventually((tmp_path / "began").exists)
         profiling.send_signal(signal.SIGTERM)
