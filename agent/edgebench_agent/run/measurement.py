@@ -82,7 +82,8 @@ class Measurement:
         worker.request(
             "resume", deadline, case=self._order(), block_iterations=self._block_iterations, lead_in_seconds=lead_in
         )
-        reference_before = self._reference(deadline)
+        # A round of one block has only the one end to hold against it.
+        reference_before = self._reference(deadline) if seconds > MIN_BLOCK_SECONDS else None
         with self.rig.sampler.window(max(seconds, MIN_BLOCK_SECONDS)):
             timed = worker.request("measure", deadline, block_iterations=self._block_iterations, seconds=seconds)
         reference = self._reference(deadline)

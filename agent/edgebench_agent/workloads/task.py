@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable
@@ -66,6 +65,8 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 def describe_error(error: BaseException, users_files: Path | None = None) -> str:
     """One line, which names the place if that is in the user's own code."""
+    import traceback
+
     lines = str(error).strip().splitlines()
     summary = ": ".join([type(error).__name__, *(line[:300] for line in lines[:1])])
     if is_out_of_memory(error):

@@ -66,8 +66,15 @@ def test_cases_take_turns_with_a_reference_and_a_sustained_one_runs_alone(finish
     order = [one["case"] for one in rounds]
     assert order[:6] == [0, 1, 0, 1, 0, 1]
     assert set(order[order.index(2) :]) == {2}
-    assert all((one["reference"] is None) == (one["reference_before"] is None) == (one["case"] == 2) for one in rounds)
+    assert all((one["reference"] is None) == (one["case"] == 2) for one in rounds)
     assert len(of_type(finished[2], "warmup")) == 3
+
+
+def test_a_round_of_several_blocks_has_a_reference_at_both_ends(tmp_path):
+    plan = "benchmarks: [{workload: command, run: 'true', budget: 200ms}, {workload: command, run: ':', budget: 30ms}]"
+    longer, shorter = run_plan(tmp_path, plan)["cases"]
+    assert len(longer["reference_before_seconds"]) == len(longer["reference_seconds"]) == len(longer["samples"])
+    assert shorter["reference_before_seconds"] == []
 
 
 def test_each_case_has_raw_samples_an_interval_and_telemetry_however_rarely_it_is_sampled(finished):
