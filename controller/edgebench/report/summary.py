@@ -149,9 +149,9 @@ def _thriftiest(subject: Subject) -> Iterator[str]:
             ):
                 best[energy.scope] = energy.flops_per_joule, one
     for scope, (work, one) in best.items():
-        counted = "the whole module" if scope == "module" else "the GPU alone"
+        covered = "the whole module" if scope == "module" else "the GPU alone"
         yield (
-            f"The most work per joule, counting {counted}, "
+            f"The most work per joule, counting {covered}, "
             f"is {with_prefix(work, unit_name(one.case, 'flops') + '/J')}: {one.label} on {one.where}."
         )
 

@@ -16,7 +16,14 @@ from edgebench.store.store import NEWEST_FIRST, RUN_COLUMNS, Store
 from edgebench.store.traces import Traces, thin_traces
 from edgebench_agent.journal.result import HostResult, RunInfo, RunResult
 
-_FOLD_SOURCES = ("journal/*.py", "findings/*.py", "timing/*.py", "hardware/*.json", "hardware/peaks.py")
+_FOLD_SOURCES = (
+    "journal/*.py",
+    "findings/*.py",
+    "timing/*.py",
+    "hardware/*.json",
+    "hardware/peaks.py",
+    "hardware/catalogue.py",
+)
 
 
 @dataclass(frozen=True)
