@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from edgebench_agent.base.units import format_seconds
 from edgebench_agent.timing.statistics import median, median_interval
-from edgebench_agent.units import format_seconds
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,17 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from edgebench_agent.devices.sensor_set import SensorSet
 from edgebench_agent.journal.records import Record
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.plan.load import parse_plan
+from edgebench_agent.plan.pacing import ROUNDS_IN_BUDGET
+from edgebench_agent.plan.schedule import worker_kind
 from edgebench_agent.run.cancellation import Cancellation
 from edgebench_agent.run.folder import RunFolder
 from edgebench_agent.run.measurement import Measurement, Rig
-from edgebench_agent.run.pacing import ROUNDS_IN_BUDGET
 from edgebench_agent.run.sampler import Sampler
-from edgebench_agent.run.schedule import worker_kind
 from edgebench_agent.run.worker_client import WorkerClient
-from edgebench_agent.sensors.sensor_set import SensorSet
 from edgebench_agent.timing.statistics import median
 
 

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from benchmarks.pairs import alternate
 from benchmarks.rounds import rig_and_rounds
+from edgebench_agent.devices.sensor_set import SensorSet
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.run.sampler import Sampler
-from edgebench_agent.sensors.sensor_set import SensorSet
 from tests.support.boards import write_board
 
 WATCHED_SECONDS = 30

@@ -6,7 +6,8 @@ import time
 
 import torch
 
-from edgebench_agent import MetaLearningResult, PerformanceTracker
+from edgebench_agent import MetaLearningResult
+from edgebench_agent import PerformanceTracker
 
 META_STEPS, TASKS, SHOTS, ADAPTATION_STEPS, WIDTH = 500, 16, 10, 1, 32
 

@@ -3,14 +3,14 @@ from xml.etree import ElementTree
 
 import pytest
 
-from edgebench_agent.hardware.apple import apple_gpus
-from edgebench_agent.hardware.catalogue import find_device
-from edgebench_agent.hardware.jetson import identify_jetson
-from edgebench_agent.hardware.nvpmodel import parse_query
-from edgebench_agent.sensors.apple.registry import gpu_readings
-from edgebench_agent.sensors.jetson.settings import Pinning
-from edgebench_agent.sensors.registry import SOURCES
-from edgebench_agent.sensors.sensor_set import SensorSet
+from edgebench_agent.devices.apple.identity import apple_gpus
+from edgebench_agent.devices.apple.ioreg import gpu_readings
+from edgebench_agent.devices.catalogue import find_device
+from edgebench_agent.devices.jetson.identity import identify_jetson
+from edgebench_agent.devices.jetson.nvpmodel import parse_query
+from edgebench_agent.devices.jetson.sensors.settings import Pinning
+from edgebench_agent.devices.registry import SOURCES
+from edgebench_agent.devices.sensor_set import SensorSet
 from tests.support.programs import sample_metrics
 from tests.support.trees import thermal_zones, write_tree
 

@@ -1,6 +1,6 @@
 import pytest
 
-from edgebench_agent.tegrastats.parser import parse_line
+from edgebench_agent.devices.jetson.tegrastats.parser import parse_line
 
 N = None
 # Read off each line: RAM in use (MiB); CPUs online and the first one's MHz; GPU load (%), MHz, °C and watts; the

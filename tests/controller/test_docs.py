@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from edgebench.inventory.load import load_inventory
+from edgebench_agent.core.names import DESCRIPTIONS
 from edgebench_agent.plan.load import load_plan, parse_plan
-from edgebench_agent.sensors.names import DESCRIPTIONS
 from tests.support.programs import ROOT, write_plan
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -42,7 +42,7 @@ def test_every_metric_and_finding_is_documented():
     assert [
         name for name in DESCRIPTIONS if f"`{name}" not in monitoring + (ROOT / "docs/tracker.md").read_text()
     ] == []
-    rules = "".join(file.read_text() for file in ROOT.glob("agent/edgebench_agent/findings/*.py"))
+    rules = "".join(file.read_text() for file in ROOT.glob("agent/edgebench_agent/results/findings/*.py"))
     codes = re.findall(r'Finding\(\s*"([a-z0-9-]+)"', rules)
     assert len(codes) >= 13
     assert [code for code in codes if f"`{code}`" not in method] == []

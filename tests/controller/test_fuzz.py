@@ -23,12 +23,12 @@ from edgebench.store.folding import fold_journal
 from edgebench.store.intake import CheckedJournal
 from edgebench.store.result_files import parse_result
 from edgebench.store.traces import thin_traces
-from edgebench_agent.display.results import render_result
-from edgebench_agent.errors import InputError
+from edgebench_agent.base.errors import InputError
+from edgebench_agent.base.units import parse_duration, parse_share
+from edgebench_agent.core.result import RunInfo, RunResult
 from edgebench_agent.journal.reader import JournalError
-from edgebench_agent.journal.result import RunInfo, RunResult
 from edgebench_agent.plan.document import parse_document
-from edgebench_agent.units import parse_duration, parse_share
+from edgebench_agent.views.results import render_result
 from tests.support.journals import GPU_POWER, SM_CLOCK, SyntheticRun, matmul_at, throttled
 
 ODD = st.sampled_from(

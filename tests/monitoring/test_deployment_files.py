@@ -10,7 +10,7 @@ import yaml
 
 from edgebench.bundle.build import build_bundle
 from edgebench.monitoring.stack import PORTS, grafana_command
-from edgebench_agent.sensors.names import DESCRIPTIONS
+from edgebench_agent.core.names import DESCRIPTIONS
 from tests.support.boards import write_program
 from tests.support.dashboards import BOARDS
 from tests.support.programs import CONTROLLER, ROOT, SERVICES, background, call, eventually, fetch, write_plan

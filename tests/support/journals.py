@@ -3,8 +3,8 @@
 import json
 import time
 
-from edgebench_agent.journal.fold import Fold
-from edgebench_agent.plan.model import case_id
+from edgebench_agent.core.case import case_id
+from edgebench_agent.results.fold import Fold
 
 ORIN = {
     "jetson": {"module": "Jetson AGX Orin 64GB"},

@@ -4,6 +4,9 @@ from pathlib import Path
 
 import click
 
+from edgebench_agent.base.text import printable
+from edgebench_agent.devices.capture import capture as copy_tree
+
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
@@ -14,7 +17,4 @@ def capture(folder: Path) -> None:
 
     Example: edgebench-agent capture my-board
     """
-    from edgebench_agent.capture import capture as copy_tree
-    from edgebench_agent.display.text import printable
-
     click.echo(printable(f"Copied {copy_tree(folder)} files to {folder}."), err=True)

@@ -1,68 +1,24 @@
-"""What the two commands share. Commands import their work when they run, so that --help stays quick."""
+"""The options that the two programs' commands share."""
 
 from __future__ import annotations
 
-import io
-import sys
 from pathlib import Path
 from typing import Any, Callable, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
 
-from edgebench_agent import __version__, verbose
-from edgebench_agent.errors import EdgebenchError, describe_os_error
-from edgebench_agent.home import data_home
-from edgebench_agent.units import parse_sample_interval
+from edgebench_agent.base.units import parse_sample_interval
+from edgebench_agent.plan.load import builtin_plans
+from edgebench_agent.workloads.parameters import text
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 RESULT_FORMATS = ("table", "json", "csv", "markdown")
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-class Program(click.Group):
-    """Shows our errors, and the system's, as one sentence. It and all its commands take --verbose."""
-
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        _add_verbose(self)
-
-    def invoke(self, ctx: click.Context) -> Any:
-        # A terminal that cannot show µ should not cost the result.
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="replace")
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            raise
-        except (EdgebenchError, OSError) as error:
-            from edgebench_agent.display.text import printable
-
-            click.echo(printable(describe_os_error(error) if isinstance(error, OSError) else str(error)), err=True)
-            ctx.exit(getattr(error, "exit_status", 1))
-
-
-def _add_verbose(command: click.Command) -> None:
-    def turn_on(context: click.Context, parameter: click.Parameter, is_given: bool) -> None:
-        if is_given:
-            verbose.turn_on()
-            verbose.say(f"edgebench {__version__} in {sys.executable}, with its data in {data_home()}")
-
-    if not any(parameter.name == "verbose" for parameter in command.params):
-        meaning = "Say each step on standard error."
-        command.params.append(
-            click.Option(["-v", "--verbose"], is_flag=True, expose_value=False, callback=turn_on, help=meaning)
-        )
-    for inner in getattr(command, "commands", {}).values():
-        _add_verbose(inner)
-
-
 def _complete_plan(context: click.Context, parameter: click.Parameter, begun: str) -> list[Any]:
-    from click.shell_completion import CompletionItem
-
-    from edgebench_agent.plan.load import builtin_plans
-
     return [name for name in builtin_plans() if begun and name.startswith(begun)] or [CompletionItem(begun, "file")]
 
 
@@ -115,8 +71,6 @@ def converted(convert: Callable[[str], Any]) -> Callable[[click.Context, click.P
 
 
 def parse_text(written: str) -> str:
-    from edgebench_agent.workloads.parameters import text
-
     return text(written)
 
 

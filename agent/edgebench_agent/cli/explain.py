@@ -1,13 +1,21 @@
 from __future__ import annotations
 
+import json
+
 import click
 
 from edgebench_agent.cli.common import converted, format_option
+from edgebench_agent.cli.run import run_with_progress
+from edgebench_agent.core.result import to_json
+from edgebench_agent.devices.catalogue import find_device, own_device
+from edgebench_agent.devices.system import describe_hardware
+from edgebench_agent.results.explain.quoted_figure import describe_device, explain_figure
+from edgebench_agent.results.explain.this_device import explain_measurement, measuring_plan
+from edgebench_agent.views.explanation import render_explanation
+from edgebench_agent.workloads.matmul import parse_dtype
 
 
 def _parse_dtype(written: str) -> str:
-    from edgebench_agent.workloads.matmul import parse_dtype
-
     dtype = parse_dtype(written)
     return "fp32" if dtype == "fp32-default" else dtype
 
@@ -34,16 +42,6 @@ def explain(device_name: str | None, dtype: str | None, flops: float | None, ops
 
     Example: edgebench explain --device "AGX Orin 64GB" --dtype fp32 --tflops 14.87
     """
-    import json
-
-    from edgebench_agent.cli.run import run_with_progress
-    from edgebench_agent.display.explanation import render_explanation
-    from edgebench_agent.explain.quoted_figure import describe_device, explain_figure
-    from edgebench_agent.explain.this_device import explain_measurement, measuring_plan
-    from edgebench_agent.hardware.catalogue import find_device, own_device
-    from edgebench_agent.journal.result import to_json
-    from edgebench_agent.system import describe_hardware
-
     rate, dtype = flops or ops, dtype or ("int8" if ops else "fp32")
     if flops and ops:
         raise click.UsageError("--tflops and --tops both give the figure. Keep one.")

@@ -1,8 +1,14 @@
 from __future__ import annotations
 
+import contextlib
+import json
+
 import click
 
 from edgebench_agent.cli.common import format_option
+from edgebench_agent.devices.sensor_set import SensorSet
+from edgebench_agent.devices.system import describe_system
+from edgebench_agent.views.device import render_system
 
 
 @click.command()
@@ -12,13 +18,6 @@ def info(form: str) -> None:
 
     Example: edgebench-agent info --format json
     """
-    import contextlib
-    import json
-
-    from edgebench_agent.display.device import render_system
-    from edgebench_agent.sensors.sensor_set import SensorSet
-    from edgebench_agent.system import describe_system
-
     with contextlib.closing(SensorSet()) as sensors:
         system = describe_system(sensors)
     click.echo(json.dumps(system) if form == "json" else render_system(system))

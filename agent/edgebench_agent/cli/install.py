@@ -1,14 +1,16 @@
 from __future__ import annotations
 
+import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from edgebench_agent.cli.common import Command, format_option, secret_options
-
-if TYPE_CHECKING:
-    from edgebench_agent.service.install import Outcome, Wishes
+from edgebench_agent.exporter.access import load_access
+from edgebench_agent.exporter.address import parse_listen
+from edgebench_agent.service import install as service
+from edgebench_agent.views.text import paragraph
 
 
 def service_options(command: Command) -> Command:
@@ -19,16 +21,14 @@ def service_options(command: Command) -> Command:
     return click.option("--system/--user", "is_system", default=None, help=scope)(command)
 
 
-def wishes_from(is_system: bool | None, listen: str | None, **secret_files: Path | None) -> Wishes:
-    from edgebench_agent.exporter.access import load_access
-    from edgebench_agent.exporter.address import parse_listen
-    from edgebench_agent.service.install import Wishes
-
+def install_options(is_system: bool | None, listen: str | None, **secret_files: Path | None) -> service.InstallOptions:
     # Checked here, so that a mistake stops no service.
     load_access(**secret_files)
     if listen is not None and parse_listen(listen)[1] == 0:
         raise click.BadParameter("a service needs a fixed port.", param_hint="--listen")
-    return Wishes(is_system, listen, {name: file.read_text("utf-8-sig") for name, file in secret_files.items() if file})
+    return service.InstallOptions(
+        is_system, listen, {name: file.read_text("utf-8-sig") for name, file in secret_files.items() if file}
+    )
 
 
 @click.command()
@@ -41,9 +41,7 @@ def install(form: str, **options: Any) -> None:
 
     Example: python3 edgebench-agent.pyz install --listen 0.0.0.0:19400
     """
-    from edgebench_agent.service.install import install
-
-    _show(install(wishes_from(**options)), form)
+    _show(service.install(install_options(**options)), form)
 
 
 @click.command()
@@ -53,15 +51,9 @@ def uninstall(form: str) -> None:
 
     Example: edgebench-agent uninstall
     """
-    from edgebench_agent.service.install import uninstall
-
-    _show(uninstall(), form)
+    _show(service.uninstall(), form)
 
 
-def _show(outcome: Outcome, form: str) -> None:
-    import json
-
-    from edgebench_agent.display.text import paragraph
-
+def _show(outcome: service.Outcome, form: str) -> None:
     lines = [": ".join(filter(None, [outcome.state, outcome.url])), *outcome.notes]
     click.echo(json.dumps(vars(outcome)) if form == "json" else "\n".join(map(paragraph, lines)))

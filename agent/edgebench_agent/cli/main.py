@@ -1,25 +1,23 @@
-from __future__ import annotations
-
 import click
 
 from edgebench_agent import __version__
-from edgebench_agent.cli.capture import capture
-from edgebench_agent.cli.common import CONTEXT_SETTINGS, Program
-from edgebench_agent.cli.explain import explain
-from edgebench_agent.cli.info import info
-from edgebench_agent.cli.install import install, uninstall
-from edgebench_agent.cli.profile import profile
-from edgebench_agent.cli.run import run
-from edgebench_agent.cli.sample import sample
-from edgebench_agent.cli.serve import serve
-from edgebench_agent.cli.tegrastats import tegrastats
+from edgebench_agent.cli.program import Program
+
+COMMANDS = {
+    "run": (".run:run", "Run a plan on this device."),
+    "info": (".info:info", "Show the device, its software and its sensors."),
+    "sample": (".sample:sample", "Show live telemetry."),
+    "profile": (".profile:profile", "Run any program under the sampler, and exit with its status."),
+    "serve": (".serve:serve", "Serve telemetry, run progress and results to Prometheus."),
+    "explain": (".explain:explain", "Say whether a TFLOPS figure is possible, and what produced it."),
+    "tegrastats": (".tegrastats:tegrastats", "Read a tegrastats log, or standard input."),
+    "capture": (".capture:capture", "Copy what the sensors read, with identifiers masked."),
+    "install": (".install:install", "Put this agent on PATH, and run its exporter as a service."),
+    "uninstall": (".install:uninstall", "Remove what install added. Runs and their results stay."),
+}
 
 
-@click.group(
-    cls=Program,
-    commands=[run, info, sample, profile, serve, explain, tegrastats, capture, install, uninstall],
-    context_settings=CONTEXT_SETTINGS,
-)
+@click.group(cls=Program, package=__package__, listing=COMMANDS)
 @click.version_option(__version__, prog_name="edgebench-agent")
 def main() -> None:
     """Benchmark and watch this device.

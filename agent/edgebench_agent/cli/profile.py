@@ -4,7 +4,13 @@ import sys
 
 import click
 
+from edgebench_agent.base.text import printable
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option, interval_option, label_option
+from edgebench_agent.results.fold import WAITING, Progress
+from edgebench_agent.run.folder import run_folder
+from edgebench_agent.run.profile import profile_command
+from edgebench_agent.views.profile import render_profile
+from edgebench_agent.views.results import render_result
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -19,12 +25,6 @@ def profile(command: tuple[str, ...], interval: float, label: str | None, form: 
 
     Example: edgebench-agent profile -- python3 train.py --epochs 2
     """
-    from edgebench_agent.display.profile import render_profile
-    from edgebench_agent.display.results import render_result
-    from edgebench_agent.display.text import printable
-    from edgebench_agent.journal.fold import WAITING, Progress
-    from edgebench_agent.run.folder import run_folder
-    from edgebench_agent.run.profile import profile_command
 
     def say_if_waiting(progress: Progress) -> None:
         if progress.stage == WAITING:

@@ -1,16 +1,22 @@
 from __future__ import annotations
 
 import contextlib
+import platform
 import sys
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import click
 
 from edgebench_agent.cli.common import run_options
-
-if TYPE_CHECKING:
-    from edgebench_agent.journal.result import RunResult
-    from edgebench_agent.plan.model import Plan
+from edgebench_agent.core.result import RunResult
+from edgebench_agent.plan.load import load_plan
+from edgebench_agent.plan.model import Plan
+from edgebench_agent.results.fold import Progress
+from edgebench_agent.run.foreground import run_here
+from edgebench_agent.run.job import new_job
+from edgebench_agent.views.plans import render_plan
+from edgebench_agent.views.progress import ProgressLines, ProgressRow
+from edgebench_agent.views.results import render_result
 
 
 @click.command()
@@ -30,10 +36,6 @@ def run(
 
     Example: edgebench-agent run matmul --format json
     """
-    from edgebench_agent.display.plans import render_plan
-    from edgebench_agent.display.results import render_result
-    from edgebench_agent.plan.load import load_plan
-
     whole = load_plan(plan_name)
     plan = whole.for_groups(groups)
     if len(plan.cases) < len(whole.cases):
@@ -47,14 +49,6 @@ def run(
 
 
 def run_with_progress(plan: Plan, label: str | None = None, worker: str | None = None) -> RunResult:
-    import platform
-    from dataclasses import replace
-
-    from edgebench_agent.display.progress import ProgressLines, ProgressRow
-    from edgebench_agent.journal.fold import Progress
-    from edgebench_agent.run.foreground import run_here
-    from edgebench_agent.run.job import new_job
-
     display: ProgressRow | ProgressLines = ProgressRow() if sys.stderr.isatty() else ProgressLines()
 
     def show(progress: Progress) -> None:

@@ -4,14 +4,17 @@ import contextlib
 import os
 import sys
 import time
-from typing import TYPE_CHECKING, Iterator
+from typing import Iterator
 
 import click
 
 from edgebench_agent.cli.common import format_option, interval_option
-
-if TYPE_CHECKING:
-    from edgebench_agent.sensors.reading import Reading
+from edgebench_agent.core.reading import Reading
+from edgebench_agent.devices.stream import stream_samples
+from edgebench_agent.devices.system import describe_hardware, short_description
+from edgebench_agent.exporter.families import exposition
+from edgebench_agent.views.device import render_readings, sample_line
+from edgebench_agent.views.live import LiveView, draw, whole_screen
 
 
 @click.command()
@@ -25,8 +28,6 @@ def sample(count: int | None, interval: float, form: str) -> None:
 
     Example: edgebench-agent sample --count 10 --interval 100ms --format json
     """
-    from edgebench_agent.sensors.stream import stream_samples
-
     samples = stream_samples(interval, count or (1 if form == "prometheus" else None))
     with contextlib.suppress(KeyboardInterrupt), contextlib.closing(samples):
         if form == "table" and count is None and sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
@@ -36,9 +37,6 @@ def sample(count: int | None, interval: float, form: str) -> None:
 
 
 def _watch(samples: Iterator[tuple[float, list[Reading]]]) -> None:
-    from edgebench_agent.display.live import LiveView, draw, whole_screen
-    from edgebench_agent.system import describe_hardware, short_description
-
     view = LiveView(short_description(describe_hardware()))
     with whole_screen():
         for _, readings in samples:
@@ -46,12 +44,8 @@ def _watch(samples: Iterator[tuple[float, list[Reading]]]) -> None:
 
 
 def _render(taken_at: float, readings: list[Reading], form: str) -> str:
-    from edgebench_agent.display.device import render_readings, sample_line
-
     if form == "json":
         return sample_line(taken_at, readings)
     if form == "prometheus":
-        from edgebench_agent.exporter.families import exposition
-
         return exposition(readings).rstrip("\n")
     return f"{time.strftime('%H:%M:%S', time.localtime(taken_at))}\n{render_readings(readings)}\n"

@@ -5,7 +5,9 @@ from pathlib import Path
 import click
 
 from edgebench_agent.cli.common import listen_option, secret_options
+from edgebench_agent.exporter.access import load_access
 from edgebench_agent.exporter.address import DEFAULT_LISTEN
+from edgebench_agent.exporter.server import exporter
 
 
 @click.command()
@@ -16,9 +18,6 @@ def serve(listen: str, **secret_files: Path | None) -> None:
 
     Example: edgebench-agent serve --listen 0.0.0.0:19400 --token-file token
     """
-    from edgebench_agent.exporter.access import load_access
-    from edgebench_agent.exporter.server import exporter
-
     with exporter(listen, load_access(**secret_files)) as server:
         click.echo(f"Serving {server.url}/metrics", err=True)
         server.serve_until_interrupted()

@@ -2,14 +2,16 @@ from __future__ import annotations
 
 import contextlib
 import io
-from typing import TYPE_CHECKING
 
 import click
 
+from edgebench_agent.base.text import counted, printable
+from edgebench_agent.base.units import format_seconds
 from edgebench_agent.cli.common import format_option
-
-if TYPE_CHECKING:
-    from edgebench_agent.tegrastats.log import Log
+from edgebench_agent.devices.jetson.tegrastats.log import Log
+from edgebench_agent.results.totals import Totals
+from edgebench_agent.views.device import format_labels, render_summaries, sample_line
+from edgebench_agent.views.text import csv_rows
 
 
 @click.command()
@@ -22,9 +24,6 @@ def tegrastats(file: io.BufferedReader, form: str) -> None:
 
     Example: edgebench-agent tegrastats tegrastats.log --format csv
     """
-    from edgebench_agent.display.text import counted, printable
-    from edgebench_agent.tegrastats.log import Log
-
     if file.isatty():
         raise click.UsageError("There is nothing to read. Name a log, or pipe tegrastats into this command.")
     log = Log(file, "standard input" if file.name == "<stdin>" else file.name)
@@ -38,11 +37,6 @@ def tegrastats(file: io.BufferedReader, form: str) -> None:
 
 
 def _summarize(log: Log) -> None:
-    from edgebench_agent.display.device import render_summaries
-    from edgebench_agent.display.text import counted
-    from edgebench_agent.sensors.totals import Totals
-    from edgebench_agent.units import format_seconds
-
     totals = Totals()
     # Ctrl-C is how a live tegrastats ends.
     with contextlib.suppress(KeyboardInterrupt):
@@ -54,9 +48,6 @@ def _summarize(log: Log) -> None:
 
 
 def _stream(log: Log, form: str) -> None:
-    from edgebench_agent.display.device import format_labels, sample_line
-    from edgebench_agent.display.text import csv_rows
-
     with contextlib.suppress(KeyboardInterrupt):
         for number, line in log.lines():
             if form == "json":

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
+import hmac
 import re
+import ssl
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from edgebench_agent.errors import InputError
-
-if TYPE_CHECKING:
-    import ssl
+from edgebench_agent.base.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -21,8 +19,6 @@ class Access:
     def allows(self, authorization: str) -> bool:
         if self.token is None:
             return True
-        import hmac
-
         scheme, _, given = authorization.partition(" ")
         return scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(), self.token)
 
@@ -41,8 +37,6 @@ def _token(file: Path) -> bytes:
 
 
 def _tls(certificate: Path, key: Path) -> ssl.SSLContext:
-    import ssl
-
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.minimum_version = ssl.TLSVersion.TLSv1_2
     try:

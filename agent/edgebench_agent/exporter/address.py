@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from edgebench_agent.errors import InputError, quoted
+from edgebench_agent.base.errors import InputError, quoted
 
 DEFAULT_LISTEN = "127.0.0.1:19400"
 

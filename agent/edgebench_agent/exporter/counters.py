@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Sequence
 
-from edgebench_agent import clock
-from edgebench_agent.sensors import names
-from edgebench_agent.sensors.reading import Reading, SeriesKey
+from edgebench_agent.base import clock
+from edgebench_agent.core import names
+from edgebench_agent.core.reading import Reading, SeriesKey
 
 # Who took a sample.
 RUN, OWN = "run", "own"

@@ -8,8 +8,8 @@ from typing import Callable, Iterable
 
 from prometheus_client import Metric, generate_latest
 
-from edgebench_agent.sensors.names import DESCRIPTIONS
-from edgebench_agent.sensors.reading import Reading
+from edgebench_agent.core.names import DESCRIPTIONS
+from edgebench_agent.core.reading import Reading
 
 PREFIX = "edgebench_"
 LONGEST_LABEL = 200

@@ -10,7 +10,7 @@ import threading
 from dataclasses import dataclass
 from typing import Any, Callable, Mapping
 
-from edgebench_agent.errors import EdgebenchError
+from edgebench_agent.base.errors import EdgebenchError
 from edgebench_agent.exporter.access import Access
 from edgebench_agent.exporter.address import format_listen, parse_listen
 

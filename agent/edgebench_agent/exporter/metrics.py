@@ -6,22 +6,22 @@ import threading
 import time
 from typing import Any, Iterator
 
-from edgebench_agent import clock
+from edgebench_agent.base import clock
+from edgebench_agent.base.os.memory import own_bytes
+from edgebench_agent.base.os.sysroot import sysroot
+from edgebench_agent.core import names
+from edgebench_agent.core.reading import Reading, reading
+from edgebench_agent.devices.host.power_supplies import may_sleep, nvidia_pci_gpus
+from edgebench_agent.devices.registry import SOURCES
+from edgebench_agent.devices.sensor_set import SensorSet
+from edgebench_agent.devices.system import describe_hardware, describe_software
 from edgebench_agent.exporter.counters import OWN, RUN, Counters
 from edgebench_agent.exporter.families import exposition
+from edgebench_agent.exporter.latest_results import LatestResults
 from edgebench_agent.exporter.results import device_reading, progress_readings
 from edgebench_agent.exporter.runs import RunWatcher
-from edgebench_agent.exporter.shelf import ResultShelf
 from edgebench_agent.exporter.sleeping_gpu import SleepingGpu
 from edgebench_agent.exporter.trackers import tracker_readings
-from edgebench_agent.hardware.laptop import may_sleep, nvidia_pci_gpus
-from edgebench_agent.hardware.memory import own_bytes
-from edgebench_agent.hardware.sysroot import sysroot
-from edgebench_agent.sensors import names
-from edgebench_agent.sensors.reading import Reading, reading
-from edgebench_agent.sensors.registry import SOURCES
-from edgebench_agent.sensors.sensor_set import SensorSet
-from edgebench_agent.system import describe_hardware, describe_software
 
 TICK_SECONDS = 1.0
 # A driver may load after us, and software is upgraded under us.
@@ -37,7 +37,7 @@ class DeviceMetrics:
         self._sensors = SensorSet(root, [source for source in SOURCES if source not in on_demand])
         self._system = self._describe()
         self._look_again_at = clock.now() + _LOOK_AGAIN_SECONDS
-        self._runs, self._shelf, self._counters = RunWatcher(), ResultShelf(), Counters()
+        self._runs, self._latest, self._counters = RunWatcher(), LatestResults(), Counters()
         self._lock = threading.Lock()
         self._last_scrape = -1.0, b""
         self._closed = threading.Event()
@@ -50,7 +50,7 @@ class DeviceMetrics:
             if self._last_scrape[0] < asked:
                 began = clock.now()
                 self._runs.catch_up(list_anew=True)
-                results = self._shelf.exposition(self._runs.finished, may_harvest=not self._runs.is_active)
+                results = self._latest.exposition(self._runs.finished, may_update=not self._runs.is_active)
                 readings = [*self._telemetry(), *progress_readings(self._runs.progress()), device_reading(self._system)]
                 self._last_scrape = (
                     began,
@@ -62,7 +62,7 @@ class DeviceMetrics:
         self._closed.set()
         with self._lock:
             self._sensors.close()
-            self._shelf.close()
+            self._latest.close()
 
     def _telemetry(self) -> list[Reading]:
         if sampled := self._runs.latest_sample():

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Iterator, Mapping
 
-from edgebench_agent.journal.fold import Progress
-from edgebench_agent.journal.result import CaseResult
-from edgebench_agent.plan.model import normal_form
-from edgebench_agent.sensors import names
-from edgebench_agent.sensors.reading import Reading, reading
+from edgebench_agent.core import names
+from edgebench_agent.core.case import normal_form
+from edgebench_agent.core.reading import Reading, reading
+from edgebench_agent.core.result import CaseResult
+from edgebench_agent.results.fold import Progress
 from edgebench_agent.workloads.registry import WORKLOADS
 
 _RATES = {

@@ -6,11 +6,11 @@ import contextlib
 import os
 from dataclasses import dataclass, field
 
-from edgebench_agent import clock
-from edgebench_agent.home import data_home
-from edgebench_agent.journal.fold import Fold, Progress
+from edgebench_agent.base import clock
+from edgebench_agent.base.home import data_home
+from edgebench_agent.core.reading import Reading
 from edgebench_agent.journal.reader import JOURNAL_NAME, JournalError, chunks_from, is_being_written
-from edgebench_agent.sensors.reading import Reading
+from edgebench_agent.results.fold import Fold, Progress
 
 # Past this, the supervisor is stuck or samples rarely, and the sensors are read directly.
 _STALE_SAMPLE_SECONDS = 15.0

@@ -10,13 +10,13 @@ import time
 from pathlib import Path
 from typing import Any, Sequence
 
-from edgebench_agent.hardware import nvml
-from edgebench_agent.hardware.laptop import is_suspended
-from edgebench_agent.sensors import names
-from edgebench_agent.sensors.reading import Reading
-from edgebench_agent.sensors.registry import Source
-from edgebench_agent.sensors.sensor_set import SensorSet
-from edgebench_agent.system import nvidia_facts
+from edgebench_agent.core import names
+from edgebench_agent.core.reading import Reading
+from edgebench_agent.devices.host.power_supplies import is_suspended
+from edgebench_agent.devices.nvidia import nvml
+from edgebench_agent.devices.registry import Source
+from edgebench_agent.devices.sensor_set import SensorSet
+from edgebench_agent.devices.system import nvidia_facts
 
 # Well past the 6 to 10 s that it takes to fall asleep once it is left alone.
 REST_SECONDS = 30.0

@@ -10,9 +10,9 @@ import time
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from edgebench_agent.home import data_folder, data_home
-from edgebench_agent.sensors.names import TRACKER_NAMES
-from edgebench_agent.sensors.reading import Reading, reading
+from edgebench_agent.base.home import data_folder, data_home
+from edgebench_agent.core.names import TRACKER_NAMES
+from edgebench_agent.core.reading import Reading, reading
 
 FORMAT = 1
 PUBLISH_SECONDS = 5.0

@@ -1,1 +1,1 @@
-"""The record of a run, and the one fold from its records to a result."""
+"""The record of a run: its records, and reading and writing them."""

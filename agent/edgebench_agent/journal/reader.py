@@ -7,12 +7,10 @@ import json
 import os
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING, Iterator
+from typing import Iterator
 
-from edgebench_agent.errors import EdgebenchError
-
-if TYPE_CHECKING:
-    from edgebench_agent.journal.records import Record
+from edgebench_agent.base.errors import EdgebenchError
+from edgebench_agent.journal.records import Record
 
 JOURNAL_NAME = "journal.jsonl"
 _CHUNK_BYTES = 2**20

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import Any, Literal, TypedDict, Union
 
+JOURNAL_FORMAT = 1
+
 
 class RunRecord(TypedDict):
     """Always first."""

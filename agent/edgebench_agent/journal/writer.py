@@ -6,12 +6,10 @@ import json
 import os
 import threading
 import time
-from typing import TYPE_CHECKING, Callable, Sequence
+from typing import Callable, Sequence
 
-from edgebench_agent.sensors.reading import Reading, SeriesKey
-
-if TYPE_CHECKING:
-    from edgebench_agent.journal.records import Record
+from edgebench_agent.core.reading import Reading, SeriesKey
+from edgebench_agent.journal.records import Record
 
 _DURABLE = ("done", "end")
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode

@@ -6,11 +6,13 @@ from dataclasses import asdict
 from typing import Any
 
 from edgebench_agent.service.files import PasswordNeeded
-from edgebench_agent.service.install import Wishes, install, uninstall
+from edgebench_agent.service.install import InstallOptions, install, uninstall
 
 
-def answer(wishes: dict[str, Any] | None, sudo_password: str | None) -> dict[str, Any]:
+def answer(options: dict[str, Any] | None, sudo_password: str | None) -> dict[str, Any]:
     try:
-        return asdict(uninstall(sudo_password) if wishes is None else install(Wishes(**wishes), sudo_password))
+        return asdict(
+            uninstall(sudo_password) if options is None else install(InstallOptions(**options), sudo_password)
+        )
     except PasswordNeeded as error:
         return {"password_needed": str(error)}

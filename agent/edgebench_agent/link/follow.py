@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from edgebench_agent import clock
-from edgebench_agent.hardware.boot import boot_id
-from edgebench_agent.hardware.sysroot import sysroot
+from edgebench_agent.base import clock
+from edgebench_agent.base.os.boot import boot_id
+from edgebench_agent.base.os.sysroot import sysroot
 from edgebench_agent.journal.reader import chunks_from, is_being_written, when_no_longer_written
 from edgebench_agent.link.frames import receive, send
 from edgebench_agent.run.detach import start_detached

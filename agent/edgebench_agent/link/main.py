@@ -7,7 +7,7 @@ import importlib
 import json
 import sys
 
-from edgebench_agent.errors import EdgebenchError, describe_os_error
+from edgebench_agent.base.errors import EdgebenchError, describe_os_error
 from edgebench_agent.link.frames import send
 
 

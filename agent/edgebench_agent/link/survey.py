@@ -6,12 +6,12 @@ import contextlib
 import sys
 from typing import Any, Iterator
 
-from edgebench_agent.hardware.cuda_support import cuda_obstacle
+from edgebench_agent.base.os.launch import container_command
+from edgebench_agent.devices.nvidia.cuda_support import cuda_obstacle
+from edgebench_agent.devices.sensor_set import SensorSet
+from edgebench_agent.devices.system import describe_system
 from edgebench_agent.run.detach import logout_kills_runs
 from edgebench_agent.run.interpreters import Interpreter, probe, rank_interpreters
-from edgebench_agent.run.launch import container_command
-from edgebench_agent.sensors.sensor_set import SensorSet
-from edgebench_agent.system import describe_system
 
 
 def answer(worker: str | None, find_python: bool) -> dict[str, Any]:

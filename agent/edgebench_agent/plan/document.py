@@ -7,7 +7,7 @@ from typing import Any, Iterator, Union
 
 import yaml
 
-from edgebench_agent.errors import InputError, quoted
+from edgebench_agent.base.errors import InputError, quoted
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 32

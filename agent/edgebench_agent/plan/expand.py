@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterator
 
-from edgebench_agent.errors import quoted
+from edgebench_agent.base.errors import quoted
+from edgebench_agent.base.units import parse_duration, parse_sample_interval
+from edgebench_agent.core.case import HOST_DEVICE, Case, case_id
 from edgebench_agent.plan.attachments import Attachments
 from edgebench_agent.plan.document import Mapping, Node, Place, Scalar, Sequence
-from edgebench_agent.plan.model import Case, Plan, case_id
+from edgebench_agent.plan.model import Plan
 from edgebench_agent.plan.values import as_mapping, axes, refuse_unknown_keys, single
-from edgebench_agent.units import parse_duration, parse_sample_interval
-from edgebench_agent.workloads.definition import HOST_DEVICE, Workload
+from edgebench_agent.workloads.definition import Workload
 from edgebench_agent.workloads.parameters import Parameter, Shape, choice, flag, text
 from edgebench_agent.workloads.registry import WORKLOADS
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from edgebench_agent.errors import InputError, suggest
+from edgebench_agent.base.errors import InputError, suggest
 from edgebench_agent.plan.document import MAX_BYTES, parse_document
 from edgebench_agent.plan.expand import expand_plan
 from edgebench_agent.plan.model import Plan

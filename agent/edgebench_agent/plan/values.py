@@ -6,7 +6,7 @@ import math
 import re
 from typing import Any, Callable, Iterable
 
-from edgebench_agent.errors import quoted, suggest
+from edgebench_agent.base.errors import quoted, suggest
 from edgebench_agent.plan.document import Mapping, Node, Scalar, Sequence
 from edgebench_agent.workloads.parameters import Parameter, Shape
 

@@ -6,9 +6,9 @@ import contextlib
 import subprocess
 from typing import Iterator
 
-from edgebench_agent.hardware.apple import is_mac
-from edgebench_agent.hardware.programs import find_program
-from edgebench_agent.hardware.sysroot import sysroot
+from edgebench_agent.base.os.programs import find_program
+from edgebench_agent.base.os.sysroot import sysroot
+from edgebench_agent.devices.apple.identity import is_mac
 
 # A remote session is often denied the first, and allowed the second.
 _INHIBIT = 'for what in sleep:idle idle; do "$0" --what=$what --who=edgebench --why=benchmark cat && break; done'

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Mapping
+from typing import Mapping
 
-from edgebench_agent.hardware.sysroot import sysroot
-from edgebench_agent.plan.model import Case, PowerSetting
-from edgebench_agent.power.tools import PowerError, PowerRefused
-from edgebench_agent.power.undo import UndoLog
-from edgebench_agent.run.devices import place_cases
+from edgebench_agent.base.os.sysroot import sysroot
+from edgebench_agent.core.case import Case, PowerSetting
+from edgebench_agent.devices.jetson.power.setting import apply_setting
+from edgebench_agent.devices.jetson.power.tools import PowerError, PowerRefused
+from edgebench_agent.devices.jetson.power.undo import UndoLog
+from edgebench_agent.journal.records import PlannedCase
+from edgebench_agent.plan.schedule import Batch, schedule
+from edgebench_agent.run.choose_python import choose_python
 from edgebench_agent.run.measurement import Measurement, Rig
-from edgebench_agent.run.meeting import meet_torch
-from edgebench_agent.run.schedule import Batch, schedule
+from edgebench_agent.run.placement import place_cases
 from edgebench_agent.run.stage import Stage
 from edgebench_agent.run.worker_client import WorkerClient
 from edgebench_agent.workloads.registry import WORKLOADS
-
-if TYPE_CHECKING:
-    from edgebench_agent.journal.records import PlannedCase
 
 
 def benchmark(stage: Stage) -> None:
@@ -41,8 +40,6 @@ def _set_power(batch: Batch, rig: Rig, undo: UndoLog) -> bool:
     """False if that cannot be done, which ends the batch's cases."""
     if batch.power == PowerSetting():
         return True
-    from edgebench_agent.power.setting import apply_setting
-
     # A mode changes which CPUs are online, and torch counts them only when it starts.
     rig.worker.stop()
     try:
@@ -68,7 +65,7 @@ def _measure(batch: Batch, cases: Mapping[int, Case], rig: Rig) -> None:
 
 def _announce_cases(stage: Stage, rig: Rig) -> dict[int, Case]:
     """Journals every case with the device that it gets here, and returns those that can be tried."""
-    torch_problem = meet_torch(stage, rig.worker)
+    torch_problem = choose_python(stage, rig.worker)
     placed = place_cases(stage.job.plan.cases, stage.system, torch_problem)
     rig.journal.write({"type": "cases", "cases": [planned_case(one.case) for one in placed]})
     for index, one in enumerate(placed):

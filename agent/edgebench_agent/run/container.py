@@ -7,7 +7,7 @@ import tarfile
 from pathlib import Path
 
 import edgebench_agent
-from edgebench_agent.run.launch import container_command
+from edgebench_agent.base.os.launch import container_command
 
 _BOOTSTRAP = """\
 import io, sys, tarfile, tempfile
@@ -21,8 +21,8 @@ archive.extractall(folder)
 archive.close()
 del archive, content
 sys.path[:] = [folder] + [path for path in sys.path if path]
-from edgebench_agent.worker.keeper import keep
-keep(folder, sys.argv[2:])
+from edgebench_agent.worker.in_container import run_worker
+run_worker(folder, sys.argv[2:])
 """
 
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import subprocess
-import sys
 from typing import Any
 
-from edgebench_agent.hardware.programs import find_program, output_of
-from edgebench_agent.run.folder import RunFolder, create_run, run_folder
+from edgebench_agent.base.os.launch import agent_command
+from edgebench_agent.base.os.programs import find_program, output_of
+from edgebench_agent.run.folder import create_run, run_folder
 from edgebench_agent.run.job import Job
-from edgebench_agent.run.launch import agent_command
 
+_SUPERVISOR = "edgebench_agent.run.supervisor"
 _LOGIND = ("org.freedesktop.login1", "/org/freedesktop/login1", "org.freedesktop.login1.Manager")
 
 
@@ -28,20 +28,15 @@ def start_detached(job_json: dict[str, Any], cancelled: bool) -> None:
         return
     try:
         with folder.log.open("ab") as log:
-            # A fork spares a second start of Python, but macOS's frameworks do not survive one.
-            if scope or sys.platform == "darwin":
-                module = "edgebench_agent.run.supervisor"
-                command = agent_command(module, str(folder.path), str(descriptor), with_dependencies=True)
-                subprocess.Popen(
-                    [*scope, *command],
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    pass_fds=[descriptor],
-                    start_new_session=True,
-                )
-            elif os.fork() == 0:
-                _become_supervisor(folder, descriptor, log.fileno())
+            command = agent_command(_SUPERVISOR, str(folder.path), str(descriptor), with_dependencies=True)
+            subprocess.Popen(
+                [*scope, *command],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[descriptor],
+                start_new_session=True,
+            )
     finally:
         os.close(descriptor)
 
@@ -61,18 +56,3 @@ def _own_scope() -> list[str]:
     output_of("loginctl", "--no-ask-password", "enable-linger")
     options = ["--user", "--scope", "--quiet", "--"]
     return [systemd_run, *options] if output_of("systemd-run", *options, "echo", "works").strip() == "works" else []
-
-
-def _become_supervisor(folder: RunFolder, descriptor: int, log: int) -> None:
-    try:
-        os.setsid()
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(log, 1)
-        os.dup2(log, 2)
-        from edgebench_agent.run.supervisor import supervise
-
-        supervise(folder, descriptor)
-    except BaseException:
-        sys.excepthook(*sys.exc_info())
-    finally:
-        os._exit(0)

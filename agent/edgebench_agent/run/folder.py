@@ -7,26 +7,23 @@ import fcntl
 import json
 import os
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
-from edgebench_agent import clock
-from edgebench_agent.hardware.boot import boot_id
-from edgebench_agent.hardware.sysroot import sysroot
-from edgebench_agent.home import data_folder, data_home
+from edgebench_agent.base import clock
+from edgebench_agent.base.home import data_folder, data_home
+from edgebench_agent.base.os.boot import boot_id
+from edgebench_agent.base.os.sysroot import sysroot
 from edgebench_agent.journal.reader import JOURNAL_NAME
-from edgebench_agent.journal.run_info import JOURNAL_FORMAT
+from edgebench_agent.journal.records import JOURNAL_FORMAT, RunRecord
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.run.job import Job
-
-if TYPE_CHECKING:
-    from edgebench_agent.journal.records import RunRecord
 
 _RESERVE_BYTES = 8192
 
 
-class RunFolder(NamedTuple):
+@dataclass(frozen=True)
+class RunFolder:
     path: Path
 
     @property
@@ -70,7 +67,7 @@ def run_folder(name: str) -> RunFolder:
 
 
 def run_folders() -> list[RunFolder]:
-    return [RunFolder(path) for path in (data_home() / "runs").glob("[!.]*")]
+    return [RunFolder(path) for path in sorted((data_home() / "runs").glob("[!.]*"))]
 
 
 def create_run(job: Job, cancelled: bool = False) -> int | None:

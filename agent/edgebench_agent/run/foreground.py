@@ -5,9 +5,9 @@ from __future__ import annotations
 import platform
 from typing import Callable
 
-from edgebench_agent.journal.fold import Fold, Progress
+from edgebench_agent.core.result import RunResult
 from edgebench_agent.journal.records import Record
-from edgebench_agent.journal.result import RunResult
+from edgebench_agent.results.fold import Fold, Progress
 from edgebench_agent.run.benchmarking import benchmark
 from edgebench_agent.run.folder import create_run, run_folder
 from edgebench_agent.run.job import Job

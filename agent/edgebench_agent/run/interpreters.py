@@ -14,10 +14,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
 
-from edgebench_agent.errors import describe_exit, last_line
-from edgebench_agent.hardware.cuda_support import cuda_obstacle
-from edgebench_agent.hardware.sysroot import matching, sysroot
-from edgebench_agent.system import torch_build
+from edgebench_agent.base.errors import describe_exit, last_line
+from edgebench_agent.base.os.sysroot import matching, sysroot
+from edgebench_agent.devices.nvidia.cuda_support import cuda_obstacle
+from edgebench_agent.devices.system import torch_build
 
 _PROBE_SECONDS = 60
 _MOST_CANDIDATES = 64

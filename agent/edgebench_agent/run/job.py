@@ -9,8 +9,9 @@ import zlib
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from edgebench_agent.journal.run_info import RunInfo
-from edgebench_agent.plan.model import Attachment, Case, Plan
+from edgebench_agent.core.case import Case
+from edgebench_agent.core.result import RunInfo
+from edgebench_agent.plan.model import Attachment, Plan
 
 
 @dataclass(frozen=True)

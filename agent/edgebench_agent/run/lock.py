@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 from typing import Callable, Iterator
 
-from edgebench_agent.errors import EdgebenchError
+from edgebench_agent.base.errors import EdgebenchError
 
 
 @contextlib.contextmanager

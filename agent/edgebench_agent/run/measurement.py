@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import contextlib
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from edgebench_agent import clock
+from edgebench_agent.base import clock
+from edgebench_agent.base.units import format_seconds
+from edgebench_agent.base.verbose import say
+from edgebench_agent.core.case import Case
 from edgebench_agent.journal.writer import JournalWriter
-from edgebench_agent.plan.model import Case
-from edgebench_agent.run.pacing import lead_in_seconds, round_seconds, warmup_seconds
+from edgebench_agent.plan.pacing import lead_in_seconds, round_seconds, warmup_seconds
+from edgebench_agent.plan.schedule import WorkerKind
 from edgebench_agent.run.sampler import Sampler
-from edgebench_agent.run.worker_client import RequestFailed, RequestTimedOut, WorkerClient, WorkerKind
+from edgebench_agent.run.worker_client import RequestFailed, RequestTimedOut, WorkerClient
 from edgebench_agent.timing import stop_rule
 from edgebench_agent.timing.warmup import MIN_BLOCK_SECONDS
-from edgebench_agent.units import format_seconds
-from edgebench_agent.verbose import say
 
 # Above what a delay between reading the two clocks could give.
 _SUSPEND_SECONDS = 0.25
 
 
-class Rig(NamedTuple):
+@dataclass(frozen=True)
+class Rig:
     """What all of a run's measurements share."""
 
     worker: WorkerClient

@@ -12,18 +12,18 @@ import sys
 from dataclasses import dataclass
 from typing import Callable, Iterator, Sequence
 
-from edgebench_agent import clock
-from edgebench_agent.errors import EdgebenchError, describe_exit, quoted
-from edgebench_agent.hardware.memory import own_bytes
-from edgebench_agent.journal.fold import Progress
-from edgebench_agent.journal.result import RunResult
-from edgebench_agent.plan.model import Case, Plan, case_id
+from edgebench_agent.base import clock
+from edgebench_agent.base.errors import EdgebenchError, describe_exit, quoted
+from edgebench_agent.base.os.launch import SIGNALLED_STATUS
+from edgebench_agent.base.os.memory import own_bytes
+from edgebench_agent.core.case import HOST_DEVICE, Case, case_id
+from edgebench_agent.core.result import RunResult
+from edgebench_agent.plan.model import Plan
+from edgebench_agent.results.fold import Progress
 from edgebench_agent.run.benchmarking import planned_case
 from edgebench_agent.run.foreground import run_here
 from edgebench_agent.run.job import new_job
-from edgebench_agent.run.launch import SIGNALLED_STATUS
 from edgebench_agent.run.stage import Stage
-from edgebench_agent.workloads.definition import HOST_DEVICE
 
 _MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 

@@ -6,11 +6,11 @@ import contextlib
 import threading
 from typing import Iterator
 
-from edgebench_agent import clock
+from edgebench_agent.base import clock
+from edgebench_agent.core import names
+from edgebench_agent.core.reading import Reading
+from edgebench_agent.devices.sensor_set import SensorSet
 from edgebench_agent.journal.writer import JournalWriter
-from edgebench_agent.sensors import names
-from edgebench_agent.sensors.reading import Reading
-from edgebench_agent.sensors.sensor_set import SensorSet
 
 
 class Sampler:

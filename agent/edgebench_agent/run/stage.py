@@ -1,6 +1,7 @@
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.run.cancellation import Cancellation
@@ -9,7 +10,8 @@ from edgebench_agent.run.job import Job
 from edgebench_agent.run.sampler import Sampler
 
 
-class Stage(NamedTuple):
+@dataclass(frozen=True)
+class Stage:
     """A device that is held and being sampled, ready for a run's work."""
 
     job: Job

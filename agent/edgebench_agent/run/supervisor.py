@@ -6,28 +6,27 @@ import contextlib
 import json
 import os
 import shutil
+import traceback
 from pathlib import Path
-from typing import TYPE_CHECKING, Callable
+from typing import Callable
 
-from edgebench_agent import clock
-from edgebench_agent.errors import EdgebenchError, describe_os_error
-from edgebench_agent.hardware.sysroot import sysroot
+from edgebench_agent.base import clock
+from edgebench_agent.base.errors import EdgebenchError, describe_os_error
+from edgebench_agent.base.os.launch import hold_own_code
+from edgebench_agent.base.os.sysroot import sysroot
+from edgebench_agent.devices.jetson.power.undo import UndoLog
+from edgebench_agent.devices.sensor_set import SensorSet
+from edgebench_agent.devices.system import describe_system
+from edgebench_agent.journal.records import Record
 from edgebench_agent.journal.writer import JournalWriter
-from edgebench_agent.power.undo import UndoLog
 from edgebench_agent.run.awake import kept_awake
 from edgebench_agent.run.benchmarking import benchmark
 from edgebench_agent.run.cancellation import Cancellation, Cancelled
 from edgebench_agent.run.folder import RunFolder
 from edgebench_agent.run.job import Job
-from edgebench_agent.run.launch import hold_own_code
 from edgebench_agent.run.lock import device_lock
 from edgebench_agent.run.sampler import Sampler
 from edgebench_agent.run.stage import Stage
-from edgebench_agent.sensors.sensor_set import SensorSet
-from edgebench_agent.system import describe_system
-
-if TYPE_CHECKING:
-    from edgebench_agent.journal.records import Record
 
 _IDLE_SAMPLES = 2
 
@@ -61,8 +60,6 @@ def supervise(
         except OSError as failure:
             status, error = "failed", describe_os_error(failure)
         except Exception as failure:
-            import traceback
-
             with folder.log.open("a") as log:
                 traceback.print_exc(file=log)
             status, error = "failed", f"the supervisor failed with {failure!r}. Please report it, with {folder.log}."

@@ -3,34 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 import json
 import os
 import select
 import signal
 import subprocess
 import sys
-from pathlib import Path
-from typing import Any, Callable, NamedTuple
+from typing import Any
 
-from edgebench_agent import clock
-from edgebench_agent.errors import describe_exit, last_line
+from edgebench_agent.base import clock
+from edgebench_agent.base.errors import describe_exit, last_line
+from edgebench_agent.base.os.launch import SIGNALLED_STATUS, agent_command, kill_group
+from edgebench_agent.base.verbose import say
+from edgebench_agent.plan.schedule import WorkerKind
 from edgebench_agent.run.cancellation import POLL_SECONDS, Cancellation
+from edgebench_agent.run.container import container_start
 from edgebench_agent.run.folder import RunFolder
-from edgebench_agent.run.launch import SIGNALLED_STATUS, agent_command, kill_group
-from edgebench_agent.verbose import say
 
 # Importing torch from a cold SD card takes a minute or two.
 START_SECONDS = 300.0
 _CONTAINER_EXIT_SECONDS = 15.0
 _LOG_TAIL_BYTES = 2000
-
-
-class WorkerKind(NamedTuple):
-    """Cases of one kind can share a worker."""
-
-    uses_torch: bool
-    removed_variables: frozenset[str]
 
 
 class RequestFailed(Exception):
@@ -99,8 +92,6 @@ class WorkerClient:
 
     def _spawn(self, kind: WorkerKind, deadline: float) -> None:
         if self._container:
-            from edgebench_agent.run.container import container_start
-
             command, first_input = container_start(self._container, self._folder.files, kind.removed_variables)
         else:
             command = agent_command("edgebench_agent.worker.main", str(self._folder.files), python=self.python)
@@ -114,7 +105,6 @@ class WorkerClient:
                 stderr=log,
                 env={name: value for name, value in os.environ.items() if name not in kind.removed_variables},
                 start_new_session=True,
-                preexec_fn=None if kind.uses_torch or self._container else _worker_in_this_python(self._folder.files),
             )
         self._kind = kind
         say(
@@ -179,28 +169,3 @@ class WorkerClient:
         if said:
             reason += f" after printing {said!r}"
         return RequestFailed(f"{reason}. See {self._folder.log}.")
-
-
-def _worker_in_this_python(files: Path) -> Callable[[], None] | None:
-    """Turns the forked child into the worker before it can exec one, which spares a start of Python."""
-    # macOS's frameworks do not survive a fork.
-    if sys.platform == "darwin":
-        return None
-    from edgebench_agent.worker.main import main
-
-    def become_worker() -> None:
-        try:
-            # The supervisor's objects must not be collected here, and close descriptors that are no longer theirs.
-            gc.freeze()
-            gc.enable()
-            for descriptor in map(int, os.listdir("/dev/fd")):
-                if descriptor > 2:
-                    with contextlib.suppress(OSError):
-                        os.close(descriptor)
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                signal.signal(number, signal.SIG_DFL)
-            main(str(files))
-        finally:
-            os._exit(1)
-
-    return become_worker

@@ -8,9 +8,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgebench_agent.errors import EdgebenchError, last_line
-from edgebench_agent.hardware.programs import find_program
-from edgebench_agent.home import data_folder
+from edgebench_agent.base.errors import EdgebenchError, last_line
+from edgebench_agent.base.home import data_folder
+from edgebench_agent.base.os.programs import find_program
 
 _PROGRAM_SECONDS = 90
 

@@ -13,16 +13,16 @@ import time
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from edgebench_agent.errors import EdgebenchError
+from edgebench_agent.base.errors import EdgebenchError
+from edgebench_agent.base.home import data_folder, data_home
+from edgebench_agent.base.os.launch import own_archive
+from edgebench_agent.base.os.programs import output_of
+from edgebench_agent.base.os.sysroot import sysroot
+from edgebench_agent.devices.system import describe_hardware
 from edgebench_agent.exporter.address import DEFAULT_LISTEN, format_listen, parse_listen
-from edgebench_agent.hardware.programs import output_of
-from edgebench_agent.hardware.sysroot import sysroot
-from edgebench_agent.home import data_folder, data_home
 from edgebench_agent.run.interpreters import rank_interpreters
-from edgebench_agent.run.launch import own_archive
 from edgebench_agent.service.files import Account
 from edgebench_agent.service.managers import Manager, manager_for
-from edgebench_agent.system import describe_hardware
 
 FORMAT = 1
 SECRETS = ("token_file", "tls_cert", "tls_key")
@@ -31,7 +31,7 @@ _PASSED_ON = ("EDGEBENCH_SYSROOT", "EDGEBENCH_LOCK_DIR")
 
 
 @dataclass(frozen=True)
-class Wishes:
+class InstallOptions:
     """None keeps what is installed."""
 
     is_system: bool | None = None
@@ -57,9 +57,9 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
 
 
-def install(wishes: Wishes, sudo_password: str | None = None) -> Outcome:
+def install(options: InstallOptions, sudo_password: str | None = None) -> Outcome:
     archive, before = own_archive().read_bytes(), _saved()
-    named = {name: value for name in ("is_system", "listen") if (value := getattr(wishes, name)) is not None}
+    named = {name: value for name in ("is_system", "listen") if (value := getattr(options, name)) is not None}
     settings = replace(before or Settings(), **named, is_started=False)
     account = _account(settings, sudo_password)
     manager = manager_for(settings.is_system, account)
@@ -67,10 +67,10 @@ def install(wishes: Wishes, sudo_password: str | None = None) -> Outcome:
         _remove(before, sudo_password)
     _save(settings)
     folder, (launcher, installed) = data_folder("service"), _places(settings)
-    python = rank_interpreters(describe_hardware())[0].path if wishes.find_python else sys.executable
-    changes = [Account().write(folder / name, content.encode(), 0o600) for name, content in wishes.secrets.items()]
+    python = rank_interpreters(describe_hardware())[0].path if options.find_python else sys.executable
+    changes = [Account().write(folder / name, content.encode(), 0o600) for name, content in options.secrets.items()]
     changes.append(account.write(installed, archive, 0o644))
-    changes.append(account.write(launcher, _launcher(python, installed, wishes.env), 0o755))
+    changes.append(account.write(launcher, _launcher(python, installed, options.env), 0o755))
     changes += [account.write(*file, 0o644) for file in manager.files(launcher, _variables(settings)).items()]
     notes = [*manager.caveats(), *_path_notes(launcher, settings)]
     is_changed = any(changes) or not (before and before.is_started and manager.is_running())

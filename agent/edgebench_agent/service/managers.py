@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Mapping, Protocol
 
-from edgebench_agent.errors import EdgebenchError
-from edgebench_agent.hardware.apple import is_mac
-from edgebench_agent.hardware.programs import output_of
-from edgebench_agent.hardware.sysroot import sysroot
-from edgebench_agent.home import data_home
+from edgebench_agent.base.errors import EdgebenchError
+from edgebench_agent.base.home import data_home
+from edgebench_agent.base.os.programs import output_of
+from edgebench_agent.base.os.sysroot import sysroot
+from edgebench_agent.devices.apple.identity import is_mac
 from edgebench_agent.service.files import Account
 
 UNIT = "edgebench-agent.service"

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import itertools
 import time
-from typing import Callable, NamedTuple
+from dataclasses import dataclass
+from typing import Callable
 
 from edgebench_agent.timing.warmup import MIN_BLOCK_SECONDS, TimeBlock, fill_block
 
 
-class Blocks(NamedTuple):
+@dataclass(frozen=True)
+class Blocks:
     # Seconds per iteration, of each block.
     samples: list[float]
     # Everything that ran, for energy per iteration.

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import Callable, NamedTuple
+from dataclasses import dataclass
+from typing import Callable
 
 from edgebench_agent.timing.statistics import median
 
@@ -15,7 +16,8 @@ WINDOW_BLOCKS = 3
 SETTLED_WITHIN = 0.03
 
 
-class Warmup(NamedTuple):
+@dataclass(frozen=True)
+class Warmup:
     block_iterations: int
     # Seconds per iteration, of every block in order.
     samples: list[float]

@@ -8,7 +8,7 @@ import threading
 import weakref
 from typing import TYPE_CHECKING, Callable
 
-from edgebench_agent import clock
+from edgebench_agent.base import clock
 from edgebench_agent.exporter.trackers import PUBLISH_SECONDS, Notice
 from edgebench_agent.tracker.readings import readings_of
 from edgebench_agent.tracker.telemetry import INTERVAL_SECONDS, Telemetry

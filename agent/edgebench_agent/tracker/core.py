@@ -10,7 +10,7 @@ import weakref
 from collections import deque
 from pathlib import Path
 
-from edgebench_agent import clock
+from edgebench_agent.base import clock
 from edgebench_agent.timing.statistics import median
 from edgebench_agent.tracker import judgement
 from edgebench_agent.tracker.figures import Alert

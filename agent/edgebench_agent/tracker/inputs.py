@@ -7,14 +7,12 @@ import math
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Callable, Mapping, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 from edgebench_agent.tracker import arguments
 from edgebench_agent.tracker.arguments import Duration
 from edgebench_agent.tracker.figures import Alert
-
-if TYPE_CHECKING:
-    from edgebench_agent.tracker.report import PerformanceReport
+from edgebench_agent.tracker.report import PerformanceReport
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Iterator, Mapping, Sequence
 
-from edgebench_agent.journal.result import Summary, select
-from edgebench_agent.sensors import names
+from edgebench_agent.base.units import format_bytes, format_seconds
+from edgebench_agent.core import names
+from edgebench_agent.core.result import Summary, select
 from edgebench_agent.timing.statistics import median
 from edgebench_agent.tracker.figures import Alert, BaselineCheck, PerformanceMetrics, Trend, Trends
 from edgebench_agent.tracker.inputs import PerformanceBaselines, PerformanceConfig
 from edgebench_agent.tracker.ledger import Ledger
 from edgebench_agent.tracker.series import Values, in_blocks
 from edgebench_agent.tracker.trends import find_trend
-from edgebench_agent.units import format_bytes, format_seconds
 
 _FEWEST_FOR_PLATEAU = 20
 _FEWEST_STEPS_TO_COMPARE = 10

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from edgebench_agent.hardware.memory import own_bytes
-from edgebench_agent.hardware.programs import output_of
+from edgebench_agent.base.os.memory import own_bytes
+from edgebench_agent.base.os.programs import output_of
 from edgebench_agent.tracker.inputs import MemoryUsage
 from edgebench_agent.tracker.stopwatch import mps_in_use
 from edgebench_agent.tracker.tensors import cuda_in_use

@@ -7,7 +7,7 @@ import inspect
 from contextvars import ContextVar
 from typing import Any, Callable, Tuple, TypeVar
 
-from edgebench_agent import clock
+from edgebench_agent.base import clock
 from edgebench_agent.tracker.stopwatch import Stopwatch
 from edgebench_agent.tracker.telemetry import SHORTEST_ENERGY_SECONDS, Meter
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from edgebench_agent.sensors import names
-from edgebench_agent.sensors.reading import Reading, reading
+from edgebench_agent.core import names
+from edgebench_agent.core.reading import Reading, reading
 from edgebench_agent.tracker.figures import Latency
 from edgebench_agent.tracker.report import Review
 

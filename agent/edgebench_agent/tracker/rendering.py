@@ -6,15 +6,16 @@ import math
 from html import escape
 from typing import Iterator, Sequence, Tuple
 
-from edgebench_agent.display.device import SUMMARY_COLUMNS, summary_row
-from edgebench_agent.display.results import format_date
-from edgebench_agent.display.text import Column, paragraph, table
-from edgebench_agent.sensors import names
-from edgebench_agent.system import chip_name
+from edgebench_agent.base.units import format_seconds, with_prefix
+from edgebench_agent.core import names
+from edgebench_agent.core.document import Column
+from edgebench_agent.devices.system import chip_name
 from edgebench_agent.tracker.figures import Latency
 from edgebench_agent.tracker.judgement import format_figure
 from edgebench_agent.tracker.report import PerformanceReport
-from edgebench_agent.units import format_seconds, with_prefix
+from edgebench_agent.views.device import SUMMARY_COLUMNS, summary_row
+from edgebench_agent.views.results import format_date
+from edgebench_agent.views.text import paragraph, table
 
 _Table = Tuple[Sequence[Column], Sequence[Sequence[str]]]
 _SHOWN_READINGS = (

@@ -8,16 +8,17 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Iterator
 
-from edgebench_agent.journal.result import CaseResult, Energy, HostResult, RunInfo, RunResult, Summary
-from edgebench_agent.plan.model import case_id
+from edgebench_agent.core.case import HOST_DEVICE, TRACKER_WORKLOAD, case_id
+from edgebench_agent.core.result import CaseResult, Energy, HostResult, RunInfo, RunResult, Summary
+from edgebench_agent.devices.system import describe_hardware, describe_software
 from edgebench_agent.run.job import new_run_info
 from edgebench_agent.timing.statistics import estimate
 from edgebench_agent.tracker import judgement
 from edgebench_agent.tracker.figures import Alert, BaselineCheck, PerformanceMetrics, Trends
 from edgebench_agent.tracker.ledger import Ledger
+from edgebench_agent.tracker.rendering import as_html, as_text, sentences
 from edgebench_agent.tracker.series import Durations
 from edgebench_agent.tracker.tensors import cuda_in_use
-from edgebench_agent.workloads.definition import HOST_DEVICE, TRACKER_WORKLOAD
 
 FORMAT = 1
 _CURVE_POINTS = 2000
@@ -49,21 +50,15 @@ class PerformanceReport:
     cases: list[CaseResult] = field(repr=False)
 
     def to_text(self) -> str:
-        from edgebench_agent.tracker.rendering import as_text
-
         return as_text(self)
 
     def to_html(self) -> str:
-        from edgebench_agent.tracker.rendering import as_html
-
         return as_html(self)
 
     def to_json(self) -> str:
         return json.dumps(self.as_json(), allow_nan=False)
 
     def as_json(self) -> dict[str, Any]:
-        from edgebench_agent.tracker.rendering import sentences
-
         own = {
             "format": FORMAT,
             "metrics": asdict(self.metrics),
@@ -104,8 +99,6 @@ def make_report(review: Review, ledger: Ledger, telemetry: list[Summary]) -> Per
 
 
 def _system() -> dict[str, Any]:
-    from edgebench_agent.system import describe_hardware, describe_software
-
     try:
         return {**describe_hardware(may_wake_gpu=bool(cuda_in_use())), **describe_software()}
     except Exception:

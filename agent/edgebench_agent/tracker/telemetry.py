@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Iterator, Mapping, Sequence
 
-from edgebench_agent import clock
-from edgebench_agent.hardware import cuda_driver, nvml
-from edgebench_agent.hardware.laptop import nvidia_pci_gpus
-from edgebench_agent.hardware.rails import SHARED_WITH_GPU
-from edgebench_agent.hardware.sysroot import sysroot
-from edgebench_agent.sensors import names
-from edgebench_agent.sensors.reading import Reading
-from edgebench_agent.sensors.registry import SOURCES, Pace
-from edgebench_agent.sensors.sensor_set import SensorSet
-from edgebench_agent.sensors.totals import Totals
+from edgebench_agent.base import clock
+from edgebench_agent.base.os.sysroot import sysroot
+from edgebench_agent.core import names
+from edgebench_agent.core.reading import Reading
+from edgebench_agent.devices.host.power_supplies import nvidia_pci_gpus
+from edgebench_agent.devices.jetson.rail_names import SHARED_WITH_GPU
+from edgebench_agent.devices.nvidia import cuda_driver, nvml
+from edgebench_agent.devices.registry import SOURCES, Pace
+from edgebench_agent.devices.sensor_set import SensorSet
+from edgebench_agent.results.totals import Totals
 from edgebench_agent.tracker.tensors import cuda_in_use
 
 INTERVAL_SECONDS = 0.5

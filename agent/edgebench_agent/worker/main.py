@@ -12,8 +12,8 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
+from edgebench_agent.core.task import Failure, Skip, describe_error
 from edgebench_agent.worker.session import Session
-from edgebench_agent.workloads.task import Failure, Skip, describe_error
 
 
 def main(files: str) -> None:

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import importlib
 import os
+import platform
 import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from edgebench_agent import clock
-from edgebench_agent.run.environment import notable_variables
+from edgebench_agent.base import clock
+from edgebench_agent.core.environment import notable_variables
+from edgebench_agent.core.task import Context, Failure, Task, describe_error
+from edgebench_agent.runtimes.backend import Backend, HostBackend
 from edgebench_agent.timing.blocks import time_blocks
 from edgebench_agent.timing.statistics import median
 from edgebench_agent.timing.warmup import TimeBlock, warm_up
-from edgebench_agent.worker.backend import Backend, HostBackend
 from edgebench_agent.workloads.registry import WORKLOADS
-from edgebench_agent.workloads.task import Context, Failure, Task, describe_error
 
 _LAUNCH_CALLS = 50
 
@@ -43,7 +44,7 @@ class Session:
     def start(self, uses_torch: bool) -> dict[str, Any]:
         if uses_torch:
             try:
-                importlib.import_module("edgebench_agent.worker.torch_backend")
+                importlib.import_module("edgebench_agent.runtimes.torch.backend")
             except Exception as error:
                 raise Failure(
                     f"torch does not import in {sys.executable} ({describe_error(error)}). "
@@ -55,13 +56,11 @@ class Session:
         return {"t": clock.now()}
 
     def describe_python(self) -> dict[str, Any]:
-        import platform
-
         variables = notable_variables(os.environ)
         return {"python": platform.python_version(), "python_path": sys.executable, "environment": variables}
 
     def describe_torch(self) -> dict[str, Any]:
-        from edgebench_agent.worker.torch_devices import describe_torch
+        from edgebench_agent.runtimes.torch.discovery import describe_torch
 
         return describe_torch()
 
@@ -133,7 +132,7 @@ class Session:
         self._backend.release()
         workload = WORKLOADS[case["workload"]]
         if workload.uses_torch:
-            from edgebench_agent.worker.torch_backend import open_backend
+            from edgebench_agent.runtimes.torch.backend import open_backend
 
             inherits = workload.inherits_environment(case["params"])
             self._backend = open_backend(case["device"], inherits, workload.runs_users_code)

@@ -2,23 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Mapping, NamedTuple, Sequence
+from dataclasses import dataclass
+from typing import Callable, Mapping, Sequence
 
+from edgebench_agent.core.case import Params
 from edgebench_agent.workloads.parameters import Parameter
 
-Params = Mapping[str, Any]
 
-# The device of a case that does not run through torch: edgebench cannot know which chip a program uses.
-HOST_DEVICE = "host"
-# The workload of the cases in a tracker's report. No plan can name it.
-TRACKER_WORKLOAD = "tracker"
-
-
-def is_gpu(device: str) -> bool:
-    return device not in ("cpu", HOST_DEVICE)
-
-
-class Workload(NamedTuple):
+@dataclass(frozen=True)
+class Workload:
     """Its implementation is the function `build(params, context)` in the module `task` of its folder."""
 
     name: str

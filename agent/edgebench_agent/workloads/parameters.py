@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import enum
+from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable
 
-from edgebench_agent.errors import quoted, suggest
+from edgebench_agent.base.errors import quoted, suggest
 
 
 class Shape(enum.Enum):
@@ -17,7 +18,8 @@ class Shape(enum.Enum):
     NAMED_DATA = "a mapping of axes whose values are any data"
 
 
-class Parameter(NamedTuple):
+@dataclass(frozen=True)
+class Parameter:
     convert: Callable[[str], Any] = str
     default: Any = None
     required: bool = False

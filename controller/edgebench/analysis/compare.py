@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from edgebench.analysis.change import THRESHOLD, Timing, judge
 from edgebench.analysis.differences import case_differences, clock_explains, system_differences
 from edgebench.analysis.timings import timings_of
-from edgebench_agent.display.cases import case_label
-from edgebench_agent.journal.result import CaseResult, HostResult
+from edgebench_agent.core.result import CaseResult, HostResult
+from edgebench_agent.views.cases import case_label
 
 VERDICTS = ("slower", "faster", "inconclusive", "incomparable", "missing", "added", "same")
 REGRESSION_STATUS = 3

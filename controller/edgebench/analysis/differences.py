@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from edgebench_agent.journal.result import CaseResult, HostResult, hottest_celsius, own_view, select
-from edgebench_agent.sensors import names
-from edgebench_agent.system import chip_name
-from edgebench_agent.units import three_digits
+from edgebench_agent.base.units import three_digits
+from edgebench_agent.core import names
+from edgebench_agent.core.result import CaseResult, HostResult, hottest_celsius, own_view, select
+from edgebench_agent.devices.system import chip_name
 
 _SYSTEM_FACTS = {
     **{name: name for name in ("driver", "torch", "kernel")},

@@ -7,16 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from edgebench.analysis.compare import VERDICTS, Comparison, HostNotes, Row
-from edgebench_agent.display.text import (
-    Column,
-    csv_rows,
-    first_few,
-    markdown_table,
-    markdown_text,
-    paragraph,
-    table,
-)
-from edgebench_agent.units import format_seconds
+from edgebench_agent.base.text import first_few
+from edgebench_agent.base.units import format_seconds
+from edgebench_agent.core.document import Column
+from edgebench_agent.views.text import csv_rows, markdown_table, markdown_text, paragraph, table
 
 COLUMNS = (
     Column("case"),

@@ -8,7 +8,7 @@ from dataclasses import replace
 from edgebench.analysis.compare import Comparison, Row, compare_hosts
 from edgebench.analysis.sides import Side, pair_with_run
 from edgebench.inventory.hosts import Host
-from edgebench_agent.journal.result import RunResult
+from edgebench_agent.core.result import RunResult
 from edgebench_agent.plan.model import Plan
 
 

@@ -12,11 +12,11 @@ from edgebench.analysis.change import THRESHOLD, Timing, judge
 from edgebench.analysis.compare import Row
 from edgebench.analysis.differences import case_differences, clock_explains, system_differences
 from edgebench.analysis.timings import timings_of
-from edgebench_agent.display.cases import case_label
-from edgebench_agent.display.text import counted
-from edgebench_agent.journal.result import CaseResult, HostResult
-from edgebench_agent.system import chip_name
+from edgebench_agent.base.text import counted
+from edgebench_agent.core.result import CaseResult, HostResult
+from edgebench_agent.devices.system import chip_name
 from edgebench_agent.timing.statistics import median
+from edgebench_agent.views.cases import case_label
 
 # In units of the spread among the peers, which differ a little by nature.
 _SPREADS = 3.0

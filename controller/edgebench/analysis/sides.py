@@ -13,8 +13,8 @@ from edgebench.store import baselines
 from edgebench.store.result_files import parse_result, read_file
 from edgebench.store.results import result_of
 from edgebench.store.store import Store, open_store
-from edgebench_agent.errors import InputError, quoted, suggest
-from edgebench_agent.journal.result import HostResult, RunResult
+from edgebench_agent.base.errors import InputError, quoted, suggest
+from edgebench_agent.core.result import HostResult, RunResult
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from edgebench.analysis.change import Timing, spread
-from edgebench_agent.journal.result import CaseResult, HostResult
-from edgebench_agent.journal.sustained import settled_rounds
+from edgebench_agent.core.case import is_gpu
+from edgebench_agent.core.result import CaseResult, HostResult
+from edgebench_agent.results.sustained import settled_rounds
 from edgebench_agent.timing.statistics import median
-from edgebench_agent.workloads.definition import is_gpu
 
 
 def timings_of(host: HostResult) -> list[Timing | None]:

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 import edgebench_agent
-from edgebench_agent.errors import EdgebenchError
+from edgebench_agent.base.errors import EdgebenchError
 
 ENTRY = Path(__file__).with_name("entry.py")
 _SHEBANG = b"#!/usr/bin/env python3\n"

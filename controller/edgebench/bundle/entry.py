@@ -12,7 +12,7 @@ from typing import Optional
 def place_for(archive: str) -> Path:
     import hashlib
 
-    from edgebench_agent.home import data_folder
+    from edgebench_agent.base.home import data_folder
 
     with open(archive, "rb") as file:
         return data_folder("agents") / hashlib.sha256(file.read()).hexdigest()[:20]
@@ -57,7 +57,7 @@ def use_unpacked(archive: str, target: Optional[Path] = None) -> None:
     os.utime(folder)
 
     import edgebench_agent
-    from edgebench_agent.run.launch import hold_own_code
+    from edgebench_agent.base.os.launch import hold_own_code
 
     edgebench_agent.archive = archive
     hold_own_code()

@@ -7,6 +7,7 @@ import click
 from edgebench.cli.following import follow_run, print_outcome
 from edgebench.cli.hosts_options import Reach, reach_options, reconnect_option
 from edgebench.cli.runs_options import run_argument
+from edgebench.store.store import open_store
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
 
 
@@ -22,10 +23,8 @@ def attach(reference: str, form: str, reach: Reach, reconnect: float) -> None:
 
     Example: edgebench attach nightly
     """
-    from edgebench.store.store import open_store
-
-    with open_store() as store, reach.courier() as courier:
-        result = follow_run(store, store.find_run(reference), courier, reconnect, "attach")
+    with open_store() as store, reach.launcher() as launcher:
+        result = follow_run(store, store.find_run(reference), launcher, reconnect, "attach")
     sys.exit(print_outcome(result, form))
 
 
@@ -41,9 +40,7 @@ def cancel(reference: str, form: str, reach: Reach, reconnect: float) -> None:
 
     Example: edgebench cancel latest
     """
-    from edgebench.store.store import open_store
-
-    with open_store() as store, reach.courier() as courier:
+    with open_store() as store, reach.launcher() as launcher:
         info = store.find_run(reference)
-        print_outcome(follow_run(store, info, courier, reconnect, "cancel"), form)
+        print_outcome(follow_run(store, info, launcher, reconnect, "cancel"), form)
         sys.exit(int(bool(store.pending(info.run).hosts)))

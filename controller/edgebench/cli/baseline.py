@@ -1,9 +1,17 @@
 from __future__ import annotations
 
+import json
+
 import click
 
+from edgebench.store.baselines import listed, remove_baseline, set_baseline
+from edgebench.store.results import result_of
+from edgebench.store.store import open_store
+from edgebench_agent.base.errors import InputError
+from edgebench_agent.base.text import printable
 from edgebench_agent.cli.common import RESULT_FORMATS, converted, format_option, parse_text
-from edgebench_agent.errors import InputError
+from edgebench_agent.core.document import Column
+from edgebench_agent.views.text import rows_as
 
 
 @click.group()
@@ -24,11 +32,6 @@ def set_(name: str, references: tuple[str, ...]) -> None:
 
     Example: edgebench baseline set main monday tuesday wednesday
     """
-    from edgebench.store.baselines import set_baseline
-    from edgebench.store.results import result_of
-    from edgebench.store.store import open_store
-    from edgebench_agent.display.text import printable
-
     if name == "latest":
         raise InputError("'latest' always means the newest run. Choose another name.")
     with open_store() as store:
@@ -47,12 +50,6 @@ def list_(form: str) -> None:
 
     Example: edgebench baseline list --format json
     """
-    import json
-
-    from edgebench.store.baselines import listed
-    from edgebench.store.store import open_store
-    from edgebench_agent.display.text import Column, rows_as
-
     with open_store() as store:
         known = {name: [info.run for info in runs] for name, runs in listed(store).items()}
     if form == "json":
@@ -74,8 +71,5 @@ def remove(name: str) -> None:
 
     Example: edgebench baseline remove main
     """
-    from edgebench.store.baselines import remove_baseline
-    from edgebench.store.store import open_store
-
     with open_store() as store:
         remove_baseline(store, name)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from edgebench.bundle.build import build_bundle
 from edgebench.cli.output import output_option
 
 
@@ -14,8 +15,6 @@ def bundle(output: Path) -> None:
 
     Example: edgebench bundle -o edgebench-agent.pyz
     """
-    from edgebench.bundle.build import build_bundle
-
     output.write_bytes(build_bundle().content)
     if output.is_file():
         output.chmod(output.stat().st_mode | 0o111)

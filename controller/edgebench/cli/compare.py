@@ -1,11 +1,19 @@
 from __future__ import annotations
 
+import json
 import sys
+from dataclasses import asdict
 
 import click
 
+from edgebench.analysis.compare import compare_hosts
+from edgebench.analysis.display import COLUMNS, cells, render_comparison
+from edgebench.analysis.outliers import describe_outlier, find_outliers, peer_groups
+from edgebench.analysis.sides import load_side, pair_hosts
 from edgebench.cli.runs_options import complete_run, run_argument, threshold_option
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
+from edgebench_agent.core.document import Column
+from edgebench_agent.views.text import paragraph, table
 
 
 @click.command()
@@ -23,10 +31,6 @@ def compare(old: str, new: str, threshold: float, old_host: str | None, new_host
 
     Example: edgebench compare main latest --format markdown
     """
-    from edgebench.analysis.compare import compare_hosts
-    from edgebench.analysis.display import render_comparison
-    from edgebench.analysis.sides import load_side, pair_hosts
-
     before, after = load_side(old), load_side(new)
     comparison = compare_hosts(pair_hosts(before, after, old_host, new_host), threshold)
     click.echo(render_comparison(comparison, before.name, after.name, form))
@@ -44,14 +48,6 @@ def outliers(reference: str, threshold: float, form: str) -> None:
 
     Example: edgebench outliers nightly
     """
-    import json
-    from dataclasses import asdict
-
-    from edgebench.analysis.display import COLUMNS, cells
-    from edgebench.analysis.outliers import describe_outlier, find_outliers, peer_groups
-    from edgebench.analysis.sides import load_side
-    from edgebench_agent.display.text import Column, paragraph, table
-
     hosts = load_side(reference).runs[-1].hosts
     found, groups = find_outliers(hosts, threshold), peer_groups(hosts)
     if form == "json":

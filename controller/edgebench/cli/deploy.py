@@ -1,16 +1,17 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from edgebench.cli.hosts_options import Choice, Reach, choice_options, reach_options
+from edgebench.cli.replies import render_replies
+from edgebench.fleet import requests as requests
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
-from edgebench_agent.cli.install import service_options, wishes_from
-
-if TYPE_CHECKING:
-    from edgebench_agent.service.install import Wishes
+from edgebench_agent.cli.install import install_options, service_options
+from edgebench_agent.core.document import Column
+from edgebench_agent.service.install import InstallOptions
 
 
 @click.command()
@@ -25,7 +26,7 @@ def deploy(choice: Choice, reach: Reach, form: str, **options: Any) -> None:
 
     Example: edgebench deploy -i inventory.yaml --listen 0.0.0.0:19400 --token-file token
     """
-    _carry_out(wishes_from(**options), choice, reach, form)
+    _carry_out(install_options(**options), choice, reach, form)
 
 
 @click.command()
@@ -40,14 +41,10 @@ def undeploy(choice: Choice, reach: Reach, form: str) -> None:
     _carry_out(None, choice, reach, form)
 
 
-def _carry_out(wishes: Wishes | None, choice: Choice, reach: Reach, form: str) -> None:
-    from edgebench.cli.replies import render_replies
-    from edgebench.fleet import errands
-    from edgebench_agent.display.text import Column
-
+def _carry_out(options: InstallOptions | None, choice: Choice, reach: Reach, form: str) -> None:
     chosen = choice.hosts()
-    with reach.courier() as courier:
-        replies = errands.deploy(courier, chosen, wishes)
+    with reach.launcher() as launcher:
+        replies = requests.deploy(launcher, chosen, options)
     columns = [Column("agent"), Column("exporter")]
     click.echo(
         render_replies(replies, form, columns, lambda done: [done.state, done.url or ""], lambda done: done.notes)

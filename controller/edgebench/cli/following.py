@@ -3,35 +3,35 @@
 from __future__ import annotations
 
 import contextlib
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import click
 
-if TYPE_CHECKING:
-    from edgebench.fleet.link import Courier
-    from edgebench.store.store import Store
-    from edgebench_agent.journal.result import RunInfo, RunResult
+from edgebench.cli.progress import progress_display
+from edgebench.fleet.dispatch import follow_hosts
+from edgebench.fleet.host_run import Dispatch
+from edgebench.fleet.link import AgentLauncher
+from edgebench.store.results import result_of
+from edgebench.store.store import Store
+from edgebench_agent.core.result import RunInfo, RunResult
+from edgebench_agent.views.results import render_result
+from edgebench_agent.views.text import paragraph
 
 
 def follow_run(
     store: Store,
     info: RunInfo,
-    courier: Courier,
+    launcher: AgentLauncher,
     reconnect: float,
     mode: Literal["start", "detach", "attach", "cancel"],
 ) -> RunResult:
-    from edgebench.cli.progress import progress_display
-    from edgebench.fleet.dispatch import follow_hosts
-    from edgebench.fleet.host_run import Dispatch
-    from edgebench.store.results import result_of
-
     pending = store.pending(info.run)
     if pending.hosts:
-        courier.connector.ssh_config = courier.connector.ssh_config or pending.ssh_config
+        launcher.connector.ssh_config = launcher.connector.ssh_config or pending.ssh_config
         names = [host.name for host in pending.hosts]
         with contextlib.closing(progress_display(names)) as display:
-            courier.connector.questions.pause = display.paused
-            dispatch = Dispatch(info.run, pending.job, courier, store, display.update, reconnect)
+            launcher.connector.questions.pause = display.paused
+            dispatch = Dispatch(info.run, pending.job, launcher, store, display.update, reconnect)
             if mode in ("detach", "cancel"):
                 (dispatch.detached if mode == "detach" else dispatch.cancelled).set()
             try:
@@ -44,9 +44,6 @@ def follow_run(
 
 def print_outcome(result: RunResult, form: str) -> int:
     """The exit status. Of a run that goes on, the table is only its id, for a script to keep."""
-    from edgebench_agent.display.results import render_result
-    from edgebench_agent.display.text import paragraph
-
     if not any(host.status == "running" for host in result.hosts):
         click.echo(render_result(result, form))
         return result.exit_status

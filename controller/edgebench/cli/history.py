@@ -1,16 +1,25 @@
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from edgebench.analysis.history import History, histories
 from edgebench.cli.runs_options import threshold_option
+from edgebench.inventory.hosts import Host
+from edgebench.inventory.load import limit_hosts
+from edgebench.store.results import points
+from edgebench.store.store import open_store
+from edgebench_agent.base.errors import InputError, quoted
+from edgebench_agent.base.text import shorten
+from edgebench_agent.base.units import format_seconds
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
-from edgebench_agent.errors import InputError, quoted
-
-if TYPE_CHECKING:
-    from edgebench.analysis.history import History
+from edgebench_agent.core.document import Column
+from edgebench_agent.views.results import format_date
+from edgebench_agent.views.text import csv_rows, markdown_text, paragraph, rows_as
 
 _BARS = "▁▂▃▄▅▆▇█"
 _DRAWN_RUNS = 20
@@ -31,15 +40,6 @@ def history(words: tuple[str, ...], limits: tuple[str, ...], threshold: float, f
 
     Example: edgebench history matmul fp32 4096 --limit orin-1
     """
-    import json
-
-    from edgebench.analysis.history import histories
-    from edgebench.inventory.hosts import Host
-    from edgebench.inventory.load import limit_hosts
-    from edgebench.store.results import points
-    from edgebench.store.store import open_store
-    from edgebench_agent.display.text import csv_rows
-
     with open_store() as store:
         stored = points(store)
     cases = _matching({point.case for point in stored}, words)
@@ -57,8 +57,6 @@ def history(words: tuple[str, ...], limits: tuple[str, ...], threshold: float, f
 
 
 def _matching(ids: set[str], words: tuple[str, ...]) -> set[str]:
-    import re
-
     whole = [re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])", re.I) for word in words]
     return ids & set(words) or {one for one in ids if all(word.search(one) for word in whole)}
 
@@ -71,10 +69,6 @@ def _records(found: list[History]) -> Iterator[dict[str, Any]]:
 
 
 def _run_by_run(one: History, form: str) -> str:
-    from edgebench_agent.display.results import format_date
-    from edgebench_agent.display.text import Column, markdown_text, paragraph, rows_as, shorten
-    from edgebench_agent.units import format_seconds
-
     longest, rows = max(point.seconds for point in one.points), []
     for position, point in enumerate(one.points):
         info, mark = point.info, _step(one.steps[position]) if position in one.steps else ""
@@ -96,9 +90,6 @@ def _run_by_run(one: History, form: str) -> str:
 
 
 def _overview(found: list[History], form: str) -> str:
-    from edgebench_agent.display.text import Column, rows_as, shorten
-    from edgebench_agent.units import format_seconds
-
     rows = []
     for one in found:
         last, mark = one.points[-1], ""

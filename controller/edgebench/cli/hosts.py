@@ -1,15 +1,16 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
 from edgebench.cli.hosts_options import Choice, Reach, choice_options, reach_options
+from edgebench.cli.replies import render_replies
+from edgebench.fleet.requests import Survey, survey
+from edgebench_agent.base.text import shorten
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
-
-if TYPE_CHECKING:
-    from edgebench.fleet.errands import Survey
+from edgebench_agent.core.document import Column
+from edgebench_agent.devices.system import chip_name
 
 
 @click.command()
@@ -21,22 +22,15 @@ def hosts(choice: Choice, reach: Reach, form: str) -> None:
 
     Example: edgebench hosts -i inventory.yaml
     """
-    from edgebench.cli.replies import render_replies
-    from edgebench.fleet.errands import survey
-    from edgebench_agent.display.text import Column
-
     chosen = choice.hosts()
-    with reach.courier() as courier:
-        replies = survey(courier, chosen)
+    with reach.launcher() as launcher:
+        replies = survey(launcher, chosen)
     columns = [Column("device"), Column("python"), Column("path", drop_order=1), Column("torch"), Column("sensors")]
     click.echo(render_replies(replies, form, columns, _cells, lambda found: found.fixes))
     sys.exit(any(reply.status != "ok" for reply in replies))
 
 
 def _cells(found: Survey) -> list[str]:
-    from edgebench_agent.display.text import shorten
-    from edgebench_agent.system import chip_name
-
     system, sensors = found.system, found.system.get("sensors", [])
     return [
         shorten(chip_name(system), 32),

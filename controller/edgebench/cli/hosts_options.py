@@ -7,16 +7,17 @@ import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from edgebench.fleet.link import AgentLauncher
+from edgebench.inventory.fields import command
+from edgebench.inventory.hosts import Host, hosts_from_options
+from edgebench.inventory.load import limit_hosts, load_inventory
+from edgebench.transport.connector import Connector
+from edgebench_agent.base.units import parse_duration
 from edgebench_agent.cli.common import EXISTING_FILE, converted
-from edgebench_agent.units import parse_duration
-
-if TYPE_CHECKING:
-    from edgebench.fleet.link import Courier
-    from edgebench.inventory.hosts import Host
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,9 @@ class Reach:
     accept_new: bool
 
     @contextlib.contextmanager
-    def courier(self) -> Iterator[Courier]:
-        from edgebench.fleet.link import Courier
-        from edgebench.transport.connector import Connector
-
+    def launcher(self) -> Iterator[AgentLauncher]:
         with contextlib.closing(Connector(self.ssh_config, self.parallel, self.accept_new)) as connector:
-            yield Courier(connector)
+            yield AgentLauncher(connector)
 
 
 @dataclass(frozen=True)
@@ -43,21 +41,15 @@ class Choice:
 
     @functools.cached_property
     def all_hosts(self) -> list[Host]:
-        from edgebench.inventory.hosts import hosts_from_options
-
         if self.inventory is None:
             return hosts_from_options(self.addresses, self.python)
         if self.addresses:
             raise click.UsageError("-H and -i do not go together. Narrow an inventory with --limit.")
-        from edgebench.inventory.load import load_inventory
-
         return [replace(host, python=self.python or host.python) for host in load_inventory(self.inventory)]
 
     def hosts(self) -> list[Host]:
         if not self.limits:
             return self.all_hosts
-        from edgebench.inventory.load import limit_hosts
-
         return limit_hosts(self.all_hosts, self.limits)
 
 
@@ -76,8 +68,6 @@ def _gathered(kind: type, name: str, *options: Callable[[Any], Any]) -> Callable
 
 
 def _parse_python(written: str) -> str:
-    from edgebench.inventory.fields import command
-
     return command(written)
 
 

@@ -2,6 +2,9 @@ from __future__ import annotations
 
 import click
 
+from edgebench.store.housekeeping import remove_runs, set_label
+from edgebench.store.store import open_store
+from edgebench_agent.base.text import printable
 from edgebench_agent.cli.common import converted, parse_text
 
 
@@ -13,9 +16,6 @@ def label(reference: str, text: str | None) -> None:
 
     Example: edgebench label latest before-jetpack-6
     """
-    from edgebench.store.housekeeping import set_label
-    from edgebench.store.store import open_store
-
     with open_store() as store:
         set_label(store, store.find_run(reference), text)
 
@@ -28,10 +28,6 @@ def remove(references: tuple[str, ...], force: bool) -> None:
 
     Example: edgebench remove 20260301-0200
     """
-    from edgebench.store.housekeeping import remove_runs
-    from edgebench.store.store import open_store
-    from edgebench_agent.display.text import printable
-
     with open_store() as store:
         runs = list(dict.fromkeys(map(store.find_run, references)))
         remove_runs(store, runs, force)

@@ -4,6 +4,10 @@ from pathlib import Path
 
 import click
 
+from edgebench.store.importing import import_file
+from edgebench.store.store import open_store
+from edgebench_agent.base.text import printable
+
 
 @click.command("import")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
@@ -14,10 +18,6 @@ def import_(files: tuple[Path, ...]) -> None:
 
     Example: edgebench import journal.jsonl
     """
-    from edgebench.store.importing import import_file
-    from edgebench.store.store import open_store
-    from edgebench_agent.display.text import printable
-
     with open_store() as store:
         for file in files:
             info, is_new = import_file(store, file)

@@ -1,35 +1,37 @@
-from __future__ import annotations
-
 import click
 
-from edgebench.cli.attach import attach, cancel
-from edgebench.cli.baseline import baseline
-from edgebench.cli.bundle import bundle
-from edgebench.cli.compare import compare, outliers
-from edgebench.cli.deploy import deploy, undeploy
-from edgebench.cli.history import history
-from edgebench.cli.hosts import hosts
-from edgebench.cli.housekeeping import label, remove
-from edgebench.cli.import_ import import_
-from edgebench.cli.report import report
-from edgebench.cli.run import run
-from edgebench.cli.runs import runs
-from edgebench.cli.serve import monitor, serve, targets
-from edgebench.cli.show import show
 from edgebench_agent import __version__
-from edgebench_agent.cli.common import CONTEXT_SETTINGS, Program
-from edgebench_agent.cli.explain import explain
+from edgebench_agent.cli.program import Program
+
+COMMANDS = {
+    "run": (".run:run", "Run a plan on hosts, or on this machine if none is named."),
+    "attach": (".attach:attach", "Follow a run to its end and collect it."),
+    "cancel": (".attach:cancel", "Stop a run on every host, and collect what is done."),
+    "hosts": (".hosts:hosts", "Check hosts: device, Python, torch, sensors, and what to fix."),
+    "runs": (".runs:runs", "List stored runs, newest first."),
+    "show": (".show:show", "Print a stored run."),
+    "import": (".import_:import_", "Take in journals, JSON results and tracker reports."),
+    "label": (".housekeeping:label", "Give a run a label, or with no TEXT take it away."),
+    "remove": (".housekeeping:remove", "Delete runs from the store."),
+    "compare": (".compare:compare", "Say what got faster or slower, and what else differed."),
+    "baseline": (".baseline:baseline", "Name runs to compare with."),
+    "history": (".history:history", "Show cases over runs and commits, and mark steps that lasted."),
+    "outliers": (".compare:outliers", "Name the hosts that fall behind their peers."),
+    "report": (".report:report", "Write a run as one HTML file that works offline."),
+    "explain": (
+        "edgebench_agent.cli.explain:explain",
+        "Say whether a TFLOPS figure is possible, and what produced it.",
+    ),
+    "monitor": (".serve:monitor", "Start the relay, Prometheus and Grafana, with dashboards and alerts."),
+    "serve": (".serve:serve", "Relay hosts' metrics to Prometheus over SSH."),
+    "targets": (".serve:targets", "Write Prometheus file discovery for deployed exporters."),
+    "deploy": (".deploy:deploy", "Put the agent on hosts' PATH, and run its exporter as a service."),
+    "undeploy": (".deploy:undeploy", "Remove what deploy added. Runs and their results stay."),
+    "bundle": (".bundle:bundle", "Write the agent as one file that runs on Python 3.8 or later."),
+}
 
 
-@click.group(
-    cls=Program,
-    commands=[
-        *(run, attach, cancel, hosts, runs, show, import_, label, remove),
-        *(compare, baseline, history, outliers, report, explain),
-        *(monitor, serve, targets, deploy, undeploy, bundle),
-    ],
-    context_settings=CONTEXT_SETTINGS,
-)
+@click.group(cls=Program, package=__package__, listing=COMMANDS)
 @click.version_option(__version__, prog_name="edgebench")
 def main() -> None:
     """Benchmark this machine, or any that you can ssh to.

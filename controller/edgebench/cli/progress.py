@@ -7,9 +7,9 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 
-from edgebench_agent.display.progress import ProgressLines, describe_progress
-from edgebench_agent.display.text import printable
-from edgebench_agent.journal.fold import Progress
+from edgebench_agent.base.text import printable
+from edgebench_agent.results.fold import Progress
+from edgebench_agent.views.progress import ProgressLines, describe_progress
 
 # Drawing takes CPU time from a run on this machine.
 _REDRAWS_PER_SECOND = 2

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Sequence
 
-from edgebench.fleet.errands import Answer, Reply
-from edgebench_agent.display.text import Column, csv_rows, markdown_table, markdown_text, paragraph, table
-from edgebench_agent.journal.result import to_json
+from edgebench.fleet.requests import Answer, Reply
+from edgebench_agent.core.document import Column
+from edgebench_agent.core.result import to_json
+from edgebench_agent.views.text import csv_rows, markdown_table, markdown_text, paragraph, table
 
 
 def render_replies(

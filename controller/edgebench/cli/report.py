@@ -1,17 +1,15 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from edgebench.analysis.compare import Comparison
+from edgebench.analysis.sides import Side, load_side
 from edgebench.cli.output import output_option, write_output
 from edgebench.cli.runs_options import run_argument, threshold_option
-
-if TYPE_CHECKING:
-    from edgebench.analysis.compare import Comparison
-    from edgebench.analysis.sides import Side
-    from edgebench.store.store import Store
+from edgebench.report.subject import gather
+from edgebench.store.store import Store, open_store
 
 
 @click.command()
@@ -26,9 +24,6 @@ def report(reference: str, output: Path, baseline: str | None, threshold: float)
 
     Example: edgebench report nightly -o nightly.html --baseline main
     """
-    from edgebench.analysis.sides import load_side
-    from edgebench.store.store import open_store
-
     with open_store() as store:
         write_report(
             output, store, load_side(reference, store), load_side(baseline, store) if baseline else None, threshold
@@ -44,7 +39,6 @@ def write_report(
     comparison: Comparison | None = None,
 ) -> None:
     from edgebench.report.page import render_report
-    from edgebench.report.subject import gather
 
     write_output(output, render_report(gather(store, side, baseline, threshold, comparison)))
     click.echo(f"Wrote {output}", err=True)

@@ -1,24 +1,30 @@
 from __future__ import annotations
 
+import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from edgebench.analysis.compare import Comparison
+from edgebench.analysis.display import comparison_json, render_comparison
+from edgebench.analysis.gate import run_gate
+from edgebench.analysis.sides import Side, load_side
 from edgebench.cli.following import follow_run, print_outcome
 from edgebench.cli.hosts_options import Choice, Reach, choice_options, reach_options, reconnect_option
 from edgebench.cli.output import output_option
 from edgebench.cli.report import write_report
 from edgebench.cli.runs_options import threshold_option
+from edgebench.inventory.hosts import Host
+from edgebench.store.store import open_store
+from edgebench_agent.base.errors import InputError, quoted, suggest
 from edgebench_agent.cli.common import run_options
-from edgebench_agent.errors import InputError, quoted, suggest
-
-if TYPE_CHECKING:
-    from edgebench.analysis.compare import Comparison
-    from edgebench.inventory.hosts import Host
-    from edgebench_agent.journal.result import RunResult
-    from edgebench_agent.plan.model import Plan
+from edgebench_agent.core.result import RunResult
+from edgebench_agent.plan.load import load_plan
+from edgebench_agent.plan.model import Plan
+from edgebench_agent.run.job import new_job
+from edgebench_agent.views.plans import render_plan
+from edgebench_agent.views.results import render_result
 
 
 @click.command()
@@ -49,13 +55,6 @@ def run(
 
     Example: edgebench run plan.yaml -H nvidia@orin-1 -H my-laptop
     """
-    from edgebench.analysis.gate import run_gate
-    from edgebench.analysis.sides import Side, load_side
-    from edgebench.store.store import open_store
-    from edgebench_agent.display.plans import render_plan
-    from edgebench_agent.plan.load import load_plan
-    from edgebench_agent.run.job import new_job
-
     if detach and baseline:
         raise click.UsageError("--baseline needs the run's end, so it does not go with --detach.")
     plan, hosts = load_plan(plan_name), choice.hosts()
@@ -64,10 +63,10 @@ def run(
         click.echo(render_plan(plan, form))
         return
     job = new_job(plan, label)
-    with open_store() as store, reach.courier() as courier:
+    with open_store() as store, reach.launcher() as launcher:
         old = load_side(baseline, store) if baseline else None
         store.add_run(job, hosts, reach.ssh_config)
-        result = follow_run(store, job.info, courier, reconnect, "detach" if detach else "start")
+        result = follow_run(store, job.info, launcher, reconnect, "detach" if detach else "start")
         is_over = not any(host.status == "running" for host in result.hosts)
         if old and is_over:
 
@@ -75,7 +74,7 @@ def run(
                 click.echo("Measuring the suspect cases again.", err=True)
                 again = new_job(suspect_plan)
                 store.add_run(again, suspect_hosts, reach.ssh_config, second_look_at=job.info.run)
-                return follow_run(store, again.info, courier, reconnect, "start")
+                return follow_run(store, again.info, launcher, reconnect, "start")
 
             comparison = run_gate(old, result, plan, hosts, threshold, measure_again)
             status = _print_gated(result, comparison, old.name, form)
@@ -88,11 +87,6 @@ def run(
 
 def _print_gated(result: RunResult, comparison: Comparison, baseline: str, form: str) -> int:
     """JSON and CSV stay one document that is a result."""
-    import json
-
-    from edgebench.analysis.display import comparison_json, render_comparison
-    from edgebench_agent.display.results import render_result
-
     if form == "json":
         click.echo(json.dumps({**result.as_json(), "comparison": comparison_json(comparison)}))
     else:

@@ -1,13 +1,15 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import json
 
 import click
 
+from edgebench.store.store import RunSummary, open_store
+from edgebench_agent.base.text import shorten
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
-
-if TYPE_CHECKING:
-    from edgebench.store.store import RunSummary
+from edgebench_agent.core.document import Column
+from edgebench_agent.views.results import format_date
+from edgebench_agent.views.text import csv_rows, rows_as
 
 _FIELDS = (
     "run",
@@ -30,11 +32,6 @@ def runs(form: str) -> None:
 
     Example: edgebench runs --format json
     """
-    import json
-
-    from edgebench.store.store import open_store
-    from edgebench_agent.display.text import Column, csv_rows, rows_as
-
     with open_store() as store:
         summaries = store.summaries()
     values = [[{**vars(one.info), **vars(one)}[name] for name in _FIELDS] for one in summaries]
@@ -58,9 +55,6 @@ def runs(form: str) -> None:
 
 
 def _row(summary: RunSummary) -> list[str]:
-    from edgebench_agent.display.results import format_date
-    from edgebench_agent.display.text import shorten
-
     info = summary.info
     return [
         info.run,

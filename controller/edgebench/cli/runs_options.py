@@ -2,15 +2,14 @@
 
 import click
 
+from edgebench.store.baselines import listed
+from edgebench.store.store import open_store
+from edgebench_agent.base.errors import EdgebenchError
+from edgebench_agent.base.units import parse_share
 from edgebench_agent.cli.common import converted
-from edgebench_agent.errors import EdgebenchError
-from edgebench_agent.units import parse_share
 
 
 def complete_run(context: click.Context, parameter: click.Parameter, begun: str) -> list[str]:
-    from edgebench.store.baselines import listed
-    from edgebench.store.store import open_store
-
     try:
         with open_store() as store:
             runs = [summary.info for summary in store.summaries()[:50]]

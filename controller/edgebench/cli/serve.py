@@ -1,19 +1,28 @@
 from __future__ import annotations
 
 import contextlib
+import json
+import signal
+import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from edgebench.cli.hosts_options import Choice, Reach, choice_options, reach_options, ssh_config_option
 from edgebench.cli.output import output_option, write_output
+from edgebench.monitoring.files import export_files
+from edgebench.monitoring.stack import PORTS, Stack
+from edgebench.relay.application import relay
+from edgebench.relay.discovery import deployed_targets
+from edgebench.relay.stored_results import StoredResults
+from edgebench.store.baselines import runs_of
+from edgebench.store.store import open_store
+from edgebench_agent.base.text import printable
 from edgebench_agent.cli.common import listen_option, secret_options
-
-if TYPE_CHECKING:
-    from edgebench_agent.exporter.access import Access
-    from edgebench_agent.exporter.http import Server
+from edgebench_agent.exporter.access import Access, load_access
+from edgebench_agent.exporter.http import Server
+from edgebench_agent.views.text import paragraph
 
 baseline_option = click.option(
     "--baseline", metavar="NAME", help="The baseline to compare with.  [default: the one set last]"
@@ -31,8 +40,6 @@ def serve(choice: Choice, reach: Reach, listen: str, baseline: str | None, **sec
 
     Example: edgebench serve -i inventory.yaml
     """
-    from edgebench_agent.exporter.access import load_access
-
     with _relaying(choice, reach, listen, baseline, load_access(**secret_files)) as server:
         click.echo(f"Serving {server.url}/targets", err=True)
         server.serve_until_interrupted()
@@ -55,14 +62,6 @@ def monitor(choice: Choice, reach: Reach, baseline: str | None, export: Path | N
 
     Example: edgebench monitor -i inventory.yaml
     """
-    import signal
-    import threading
-
-    from edgebench.monitoring.files import export_files
-    from edgebench.monitoring.stack import PORTS, Stack
-    from edgebench_agent.display.text import printable
-    from edgebench_agent.exporter.access import Access
-
     if export:
         export_files(export)
         click.echo(printable(f"Wrote {export / 'dashboards'} and {export / 'deploy'}"), err=True)
@@ -76,17 +75,12 @@ def monitor(choice: Choice, reach: Reach, baseline: str | None, export: Path | N
 
 @contextlib.contextmanager
 def _relaying(choice: Choice, reach: Reach, listen: str, baseline: str | None, access: Access) -> Iterator[Server]:
-    from edgebench.relay.application import relay
-    from edgebench.relay.stored_results import StoredResults
-    from edgebench.store.baselines import runs_of
-    from edgebench.store.store import open_store
-
     hosts = choice.hosts()
-    with open_store() as store, reach.courier() as courier:
+    with open_store() as store, reach.launcher() as launcher:
         if baseline:
             runs_of(store, baseline)
         stored = StoredResults(store, {host.name for host in hosts}, baseline)
-        with relay(hosts, courier, stored, listen, access) as server:
+        with relay(hosts, launcher, stored, listen, access) as server:
             yield server
 
 
@@ -101,11 +95,6 @@ def targets(choice: Choice, ssh_config: Path | None, port: int, is_https: bool, 
 
     Example: edgebench targets -i inventory.yaml -o deploy/prometheus/targets/lab.json
     """
-    import json
-
-    from edgebench.relay.discovery import deployed_targets
-    from edgebench_agent.display.text import paragraph
-
     found, hidden = deployed_targets(choice.hosts(), port, is_https, ssh_config)
     write_output(output, json.dumps(found, indent=2) + "\n")
     if hidden:

@@ -1,15 +1,19 @@
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
 from edgebench.cli.runs_options import run_argument
+from edgebench.store.results import result_of
+from edgebench.store.store import open_store
+from edgebench.store.telemetry import Sample, samples_of
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
-
-if TYPE_CHECKING:
-    from edgebench.store.telemetry import Sample
+from edgebench_agent.core.reading import reading_as_json
+from edgebench_agent.views.device import format_labels
+from edgebench_agent.views.results import render_result
+from edgebench_agent.views.text import csv_rows
 
 
 @click.command()
@@ -23,11 +27,6 @@ def show(reference: str, telemetry: bool, form: str) -> None:
 
     Example: edgebench show nightly --format csv
     """
-    from edgebench.store.results import result_of
-    from edgebench.store.store import open_store
-    from edgebench.store.telemetry import samples_of
-    from edgebench_agent.display.results import render_result
-
     if telemetry and form == "markdown":
         raise click.UsageError("--telemetry prints csv or json.")
     with open_store() as store:
@@ -40,12 +39,6 @@ def show(reference: str, telemetry: bool, form: str) -> None:
 
 
 def _lines(samples: Iterator[Sample], form: str) -> Iterator[str]:
-    import json
-
-    from edgebench_agent.display.device import format_labels
-    from edgebench_agent.display.text import csv_rows
-    from edgebench_agent.sensors.reading import reading_as_json
-
     if form != "json":
         yield "host,seconds,case,name,labels,value"
     for sample in samples:

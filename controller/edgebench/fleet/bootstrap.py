@@ -10,7 +10,7 @@ import zlib
 from edgebench.bundle.build import ENTRY, Bundle
 from edgebench.fleet import loader
 from edgebench.inventory.hosts import Host
-from edgebench_agent import home
+from edgebench_agent.base import home
 
 # bash, zsh, fish and csh all read this alike. The script is one line, and `read` takes no byte past it.
 COMMAND = """sh -c 'read -r script && eval "$script"'"""

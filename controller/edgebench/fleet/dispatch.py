@@ -12,7 +12,7 @@ from edgebench.transport.questions import Questions
 
 def follow_hosts(dispatch: Dispatch, hosts: Sequence[Host], is_attaching: bool) -> None:
     """Ctrl-C cancels the run or detaches from it. Another one, while that is under way, leaves at once."""
-    questions = dispatch.courier.connector.questions
+    questions = dispatch.launcher.connector.questions
     futures = start_for_each(hosts, lambda host: HostRun(host, dispatch, is_attaching).run())
     while not all(future.done() for future in futures):
         try:

@@ -8,16 +8,16 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from edgebench.fleet.link import AgentFailed, Courier, Link, as_message
+from edgebench.fleet.link import AgentFailed, AgentLauncher, Link, as_message
 from edgebench.fleet.retries import Backoff
 from edgebench.inventory.hosts import Host
 from edgebench.store.intake import CheckedJournal
 from edgebench.store.store import Store
 from edgebench.transport.base import Unreachable
-from edgebench_agent.journal.fold import Progress
+from edgebench_agent.base.verbose import say
 from edgebench_agent.journal.reader import JournalError
+from edgebench_agent.results.fold import Progress
 from edgebench_agent.run.job import Job, folder_name
-from edgebench_agent.verbose import say
 
 _RECEIPT_SECONDS = 5.0
 
@@ -28,7 +28,7 @@ class Dispatch:
 
     run_id: str
     job: Job | None
-    courier: Courier
+    launcher: AgentLauncher
     store: Store
     on_progress: Callable[[str, Progress], None]
     reconnect_seconds: float
@@ -91,7 +91,7 @@ class HostRun:
 
     def _follow(self) -> None:
         dispatch = self._dispatch
-        with dispatch.courier.link(self._host, lambda: self._report("sending the agent")) as link:
+        with dispatch.launcher.link(self._host, lambda: self._report("sending the agent")) as link:
             is_cancelled = dispatch.cancelled.is_set()
             self._may_have_started = True
             say(f"{self._host.name}: following the journal from byte {self._journal.length}")

@@ -17,8 +17,8 @@ from edgebench.fleet.threads import in_background
 from edgebench.inventory.hosts import Host
 from edgebench.transport.base import SILENCE_SECONDS, Process
 from edgebench.transport.connector import Connector
-from edgebench_agent.errors import EdgebenchError, last_line
-from edgebench_agent.verbose import say
+from edgebench_agent.base.errors import EdgebenchError, last_line
+from edgebench_agent.base.verbose import say
 
 Answer = TypeVar("Answer")
 
@@ -33,7 +33,7 @@ class AgentFailed(EdgebenchError):
     """The host answered, but the agent could not do its work."""
 
 
-class Courier:
+class AgentLauncher:
     """Takes the agent to hosts."""
 
     def __init__(self, connector: Connector) -> None:

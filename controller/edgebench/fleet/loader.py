@@ -1,9 +1,8 @@
 """Runs on the device before any agent is there: fetches the bundle if it is missing, and hands over to it.
 
-It is sent as source, after that of edgebench_agent/home.py.
+It is sent as source, after that of edgebench_agent/base/home.py.
 """
 
-import gc
 import os
 import sys
 import zlib
@@ -30,8 +29,6 @@ def load(agents: Path, sha256: str, size: int, crc32: int, marker: str, entry_so
             draft.replace(bundle)
         finally:
             draft.unlink(missing_ok=True)
-    # Importing makes many objects and no garbage.
-    gc.set_threshold(50_000)
     entry: Dict[str, Any] = {"__name__": "edgebench_entry"}
     exec(entry_source, entry)
     entry["use_unpacked"](str(bundle), bundle.with_suffix(""))
@@ -39,5 +36,3 @@ def load(agents: Path, sha256: str, size: int, crc32: int, marker: str, entry_so
     from edgebench_agent.link.main import main
 
     main()
-    # Taking the interpreter apart would cost as much as a short run's work.
-    os._exit(0)

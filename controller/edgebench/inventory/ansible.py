@@ -15,7 +15,7 @@ from typing import Any
 
 from edgebench.inventory import fields
 from edgebench.inventory.hosts import MAX_HOSTS, Address, Host, parse_address
-from edgebench_agent.errors import InputError, quoted
+from edgebench_agent.base.errors import InputError, quoted
 
 _OVER_SSH = ("ssh", "smart", "paramiko", "paramiko_ssh")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from edgebench_agent.errors import quoted
+from edgebench_agent.base.errors import quoted
 from edgebench_agent.workloads.parameters import any_text, text
 
 # Prometheus sets the first two, and our discovery and metrics the others.

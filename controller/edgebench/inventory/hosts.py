@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from edgebench_agent.errors import InputError, quoted
+from edgebench_agent.base.errors import InputError, quoted
 
 LOCAL_NAME = "local"
 MAX_HOSTS = 5000

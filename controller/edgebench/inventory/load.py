@@ -10,7 +10,7 @@ from pathlib import Path
 from edgebench.inventory.ansible import read_ansible
 from edgebench.inventory.hosts import MAX_HOSTS, Host
 from edgebench.inventory.native import read_native
-from edgebench_agent.errors import InputError, quoted, suggest
+from edgebench_agent.base.errors import InputError, quoted, suggest
 from edgebench_agent.plan.document import MAX_EXPANDED_BYTES, Mapping, Node, Scalar, parse_document
 
 _YAML_SUFFIXES = (".yaml", ".yml", ".json")

@@ -7,7 +7,7 @@ from typing import Any
 
 from edgebench.inventory import fields
 from edgebench.inventory.hosts import MAX_HOSTS, Host, parse_address
-from edgebench_agent.errors import InputError, quoted, suggest
+from edgebench_agent.base.errors import InputError, quoted, suggest
 from edgebench_agent.plan.document import Mapping, Node, Place, Scalar, Sequence
 from edgebench_agent.plan.values import as_mapping, refuse_unknown_keys, single
 from edgebench_agent.workloads.parameters import flag

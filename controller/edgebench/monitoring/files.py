@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from edgebench_agent.errors import InputError
+from edgebench_agent.base.errors import InputError
 
 _PACKAGED = Path(__file__).resolve().with_name("packaged")
 _ROOT = _PACKAGED if _PACKAGED.is_dir() else _PACKAGED.parents[3]

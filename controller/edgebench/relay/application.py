@@ -9,14 +9,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from edgebench.fleet.link import Courier
+from edgebench.fleet.link import AgentLauncher
 from edgebench.fleet.threads import start_for_each
 from edgebench.inventory.hosts import Host
 from edgebench.relay.discovery import relayed_targets
 from edgebench.relay.host_feed import HostFeed, NoMetrics
 from edgebench.relay.stored_results import StoredResults
-from edgebench_agent.display.text import printable
-from edgebench_agent.errors import EdgebenchError
+from edgebench_agent.base.errors import EdgebenchError
+from edgebench_agent.base.text import printable
 from edgebench_agent.exporter.access import Access
 from edgebench_agent.exporter.http import METRICS_TYPE, MOST_CLIENTS, Response, Server
 
@@ -51,15 +51,15 @@ class Relay:
 
 @contextlib.contextmanager
 def relay(
-    hosts: Sequence[Host], courier: Courier, stored: StoredResults, listen: str, access: Access
+    hosts: Sequence[Host], launcher: AgentLauncher, stored: StoredResults, listen: str, access: Access
 ) -> Iterator[Server]:
-    feeds = {host.name: HostFeed(host, courier) for host in hosts}
+    feeds = {host.name: HostFeed(host, launcher) for host in hosts}
     routes = Relay(hosts, feeds, stored, is_https=access.tls is not None)
     # Room for two Prometheus servers, each with a connection for each host.
     with Server(listen, access, routes.respond, MOST_CLIENTS + 2 * len(hosts)) as server:
         try:
             start_for_each(hosts, lambda host: feeds[host.name].keep_connected())
-            questions = courier.connector.questions
+            questions = launcher.connector.questions
             # Whatever must be asked is asked now. Later logins use those answers.
             if questions.can_ask(is_secret=True):
                 questions.answer_until([feed.first_try for feed in feeds.values()])

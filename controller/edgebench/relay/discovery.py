@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from edgebench.inventory.hosts import Host
+from edgebench.transport.ssh_config import resolve
 from edgebench_agent.exporter.address import format_listen
 
 
@@ -19,10 +21,6 @@ def deployed_targets(
     hosts: Sequence[Host], port: int, is_https: bool, ssh_config: Path | None
 ) -> tuple[list[dict[str, Any]], list[str]]:
     """The targets, and the names of the hosts that ssh reaches only through another."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    from edgebench.transport.ssh_config import resolve
-
     with ThreadPoolExecutor(8) as pool:
         resolved = list(
             zip(hosts, pool.map(lambda host: host.address and resolve(host.address, ssh_config), hosts), strict=True)

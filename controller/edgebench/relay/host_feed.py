@@ -9,11 +9,11 @@ from concurrent import futures
 from concurrent.futures import Future
 from queue import Empty, SimpleQueue
 
-from edgebench.fleet.link import AgentFailed, Courier, Link
+from edgebench.fleet.link import AgentFailed, AgentLauncher, Link
 from edgebench.fleet.retries import Backoff
 from edgebench.inventory.hosts import Host
 from edgebench.transport.base import Refused, Unreachable
-from edgebench_agent.display.text import printable
+from edgebench_agent.base.text import printable
 
 _PING_SECONDS = 20.0
 _MOST_BYTES = 4 * 2**20
@@ -31,10 +31,10 @@ class NoMetrics(Exception):
 
 
 class HostFeed:
-    def __init__(self, host: Host, courier: Courier) -> None:
+    def __init__(self, host: Host, launcher: AgentLauncher) -> None:
         # Done once the first try to connect has succeeded or failed.
         self.first_try: Future[None] = Future()
-        self._host, self._courier = host, courier
+        self._host, self._courier = host, launcher
         self._problem: str | None = "it is still being connected"
         self._wanted: SimpleQueue[Future[bytes]] = SimpleQueue()
         self._is_overdue = False

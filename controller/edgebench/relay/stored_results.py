@@ -12,12 +12,12 @@ import msgspec
 from edgebench.analysis.compare import compare_hosts
 from edgebench.store import baselines, results
 from edgebench.store.store import Store
+from edgebench_agent.core import names
+from edgebench_agent.core.reading import Reading, reading
+from edgebench_agent.core.result import CaseResult, HostResult, RunResult
 from edgebench_agent.exporter.families import exposition
+from edgebench_agent.exporter.latest_results import KEPT_RESULTS, KEPT_SECONDS
 from edgebench_agent.exporter.results import result_key, result_readings
-from edgebench_agent.exporter.shelf import KEPT_RESULTS, KEPT_SECONDS
-from edgebench_agent.journal.result import CaseResult, HostResult, RunResult
-from edgebench_agent.sensors import names
-from edgebench_agent.sensors.reading import Reading, reading
 
 _EXPIRY_CHECK_SECONDS = 3600
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from edgebench.analysis.display import verdict_word
-from edgebench.report.blocks import Cell, marked
 from edgebench.report.subject import Subject
-from edgebench_agent.display.cases import COLUMNS, case_row
-from edgebench_agent.display.text import Column
-from edgebench_agent.journal.result import CaseResult, HostResult
+from edgebench_agent.core.document import Cell, Column, marked
+from edgebench_agent.core.result import CaseResult, HostResult
+from edgebench_agent.views.cases import COLUMNS, case_row
 
 _LEFT_OUT_ON_A_PHONE = ("±", "MHz", "W", "traffic", "bound", "memory")
 _TITLES = {"rate": "throughput", "gain": "speed-up", "peak": "of peak", "bits": "mantissa bits"}

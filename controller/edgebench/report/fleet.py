@@ -8,10 +8,9 @@ from typing import Any
 from edgebench.analysis.compare import Row
 from edgebench.analysis.display import count_verdicts, verdict_word, why
 from edgebench.analysis.outliers import model_of
-from edgebench.report.blocks import TONES, Block, Cell, Chart, figure, table
 from edgebench.report.subject import MOST_COMMITS, Measured, Subject
-from edgebench_agent.display.cases import unit_name
-from edgebench_agent.display.text import Column
+from edgebench_agent.core.document import TONES, Block, Cell, Chart, Column, figure, table
+from edgebench_agent.views.cases import unit_name
 
 _SCOPES = {"module": "whole module", "gpu": "GPU alone", "cpu": "CPU alone"}
 

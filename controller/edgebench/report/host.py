@@ -5,20 +5,19 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from edgebench.report.blocks import Block, Cell, Section, marked, notes, sections, table
 from edgebench.report.case_cells import CaseCells, columns
 from edgebench.report.matmul import matmul_blocks
 from edgebench.report.pinn import pinn_blocks
 from edgebench.report.subject import Subject
 from edgebench.report.telemetry import telemetry_blocks
 from edgebench.store.traces import Traces
-from edgebench_agent.display.cases import ENERGY_COLUMNS, energy_rows
-from edgebench_agent.display.device import system_rows
-from edgebench_agent.display.results import by_device, notes_on
-from edgebench_agent.display.text import Column
-from edgebench_agent.journal.result import CaseResult, HostResult
-from edgebench_agent.system import chip_name
-from edgebench_agent.workloads.definition import HOST_DEVICE
+from edgebench_agent.core.case import HOST_DEVICE
+from edgebench_agent.core.document import Block, Cell, Column, Section, marked, notes, sections, table
+from edgebench_agent.core.result import CaseResult, HostResult
+from edgebench_agent.devices.system import chip_name
+from edgebench_agent.views.cases import ENERGY_COLUMNS, energy_rows
+from edgebench_agent.views.device import system_rows
+from edgebench_agent.views.results import by_device, notes_on
 from edgebench_agent.workloads.ops import FAMILIES
 
 _OPS_FIGURES = ("status", "time", "±", "rate", "traffic", "bound", "change")

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from edgebench.report.blocks import Block, Cell, Chart, figure, table
 from edgebench.report.case_cells import CaseCells, columns
-from edgebench_agent.display.cases import case_label
-from edgebench_agent.display.text import Column
-from edgebench_agent.journal.result import CaseResult
-from edgebench_agent.units import with_prefix
+from edgebench_agent.base.units import with_prefix
+from edgebench_agent.core.document import Block, Cell, Chart, Column, figure, table
+from edgebench_agent.core.result import CaseResult
+from edgebench_agent.views.cases import case_label
 
 _FIGURES = ("time", "±", "rate", "peak", "MHz", "W", "change")
 _NOMINAL_BITS = {"fp64": 52, "fp32": 23, "fp32-default": 23, "tf32": 10, "fp16": 10, "bf16": 7, "fp8": 3}

@@ -9,13 +9,13 @@ from importlib import resources
 
 import jinja2
 
-from edgebench.report.blocks import notes, sections
 from edgebench.report.fleet import change_blocks, fleet_blocks
 from edgebench.report.host import host_part
 from edgebench.report.subject import Subject
 from edgebench.report.summary import insights, problems, tiles
 from edgebench_agent import __version__
-from edgebench_agent.display.results import format_date
+from edgebench_agent.core.document import notes, sections
+from edgebench_agent.views.results import format_date
 
 # With more, each host's part starts closed.
 _MOST_OPEN_HOSTS = 2

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from edgebench.report.blocks import Block, Chart, figure, table
 from edgebench.report.case_cells import CaseCells, columns
-from edgebench_agent.display.cases import case_label
-from edgebench_agent.display.text import Column
-from edgebench_agent.journal.result import CaseResult
-from edgebench_agent.units import format_seconds
+from edgebench_agent.base.units import format_seconds
+from edgebench_agent.core.document import Block, Chart, Column, figure, table
+from edgebench_agent.core.result import CaseResult
+from edgebench_agent.views.cases import case_label
 
 _PHASES = {"forward": "Forward", "step": "Training step", "train": "100 epochs", "solve": "Time to a solution"}
 _FIGURES = ("time", "±", "rate", "gain", "change")

@@ -14,9 +14,9 @@ from edgebench.store import baselines
 from edgebench.store.results import traces_of
 from edgebench.store.store import Store
 from edgebench.store.traces import Traces
-from edgebench_agent.display.cases import case_label
-from edgebench_agent.journal.result import CaseResult, HostResult, RunResult
-from edgebench_agent.workloads.definition import HOST_DEVICE
+from edgebench_agent.core.case import HOST_DEVICE
+from edgebench_agent.core.result import CaseResult, HostResult, RunResult
+from edgebench_agent.views.cases import case_label
 
 MOST_COMMITS = 50
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from edgebench.analysis.display import tally
 from edgebench.analysis.outliers import describe_outlier
-from edgebench.report.blocks import Block, Cell, marked, table
 from edgebench.report.subject import Measured, Subject
-from edgebench_agent.display.cases import case_label, rate, unit_name
-from edgebench_agent.display.text import Column, counted, first_few
-from edgebench_agent.journal.result import CaseResult
-from edgebench_agent.units import format_seconds, with_prefix
+from edgebench_agent.base.text import counted, first_few
+from edgebench_agent.base.units import format_seconds, with_prefix
+from edgebench_agent.core.document import Block, Cell, Column, marked, table
+from edgebench_agent.core.result import CaseResult
+from edgebench_agent.views.cases import case_label, rate, unit_name
 
 _MOST_OUTLIERS = 5
 

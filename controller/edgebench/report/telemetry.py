@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from edgebench.report.blocks import Block, Chart, figure
 from edgebench.store.traces import DRAWN, Trace, Traces
-from edgebench_agent.display.cases import case_label
-from edgebench_agent.journal.result import HostResult
-from edgebench_agent.sensors import names
+from edgebench_agent.core import names
+from edgebench_agent.core.document import Block, Chart, figure
+from edgebench_agent.core.result import HostResult
+from edgebench_agent.views.cases import case_label
 
 
 def telemetry_blocks(host: HostResult, traces: Traces) -> list[Block]:

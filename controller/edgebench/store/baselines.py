@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from edgebench.store.store import RUN_COLUMNS, Store
-from edgebench_agent.errors import InputError, quoted, suggest
-from edgebench_agent.journal.result import RunInfo
+from edgebench_agent.base.errors import InputError, quoted, suggest
+from edgebench_agent.core.result import RunInfo
 
 
 def set_baseline(store: Store, name: str, runs: Sequence[RunInfo]) -> None:

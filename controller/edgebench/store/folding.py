@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from edgebench_agent.display.results import render_result
-from edgebench_agent.journal.fold import Fold
+from edgebench_agent.core.result import HostResult, RunInfo, RunResult
 from edgebench_agent.journal.reader import JournalError
-from edgebench_agent.journal.result import HostResult, RunInfo, RunResult
+from edgebench_agent.results.fold import Fold
+from edgebench_agent.views.results import render_result
 
 # What comes of figures that each have the right shape, but together make no sense.
 UNREADABLE = (JournalError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)

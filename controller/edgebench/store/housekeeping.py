@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from edgebench.store import baselines
 from edgebench.store.store import Store
-from edgebench_agent.errors import InputError, quoted
-from edgebench_agent.journal.result import RunInfo
+from edgebench_agent.base.errors import InputError, quoted
+from edgebench_agent.core.result import RunInfo
 
 
 def set_label(store: Store, info: RunInfo, label: str | None) -> None:

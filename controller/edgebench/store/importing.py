@@ -14,9 +14,9 @@ from edgebench.store.intake import CheckedJournal
 from edgebench.store.result_files import parse_result, read_file
 from edgebench.store.results import result_of
 from edgebench.store.store import RUN_COLUMNS, Store
-from edgebench_agent.errors import InputError
+from edgebench_agent.base.errors import InputError
+from edgebench_agent.core.result import RunInfo
 from edgebench_agent.journal.reader import JournalError, whole_lines
-from edgebench_agent.journal.result import RunInfo
 from edgebench_agent.run.folder import RunFolder
 
 

@@ -21,9 +21,9 @@ from edgebench.store.shapes import (
     Timestamp,
     checked,
 )
-from edgebench_agent.display.cases import case_label
-from edgebench_agent.journal.fold import Fold
 from edgebench_agent.journal.reader import JournalError
+from edgebench_agent.results.fold import Fold
+from edgebench_agent.views.cases import case_label
 
 # Three days of a Jetson's telemetry at 10 Hz.
 MAX_JOURNAL_BYTES = 2**30

@@ -25,8 +25,8 @@ from edgebench.store.shapes import (
     Timestamp,
     checked,
 )
-from edgebench_agent.errors import InputError
-from edgebench_agent.journal.result import FORMAT, HostResult, RunInfo, RunResult
+from edgebench_agent.base.errors import InputError
+from edgebench_agent.core.result import FORMAT, HostResult, RunInfo, RunResult
 
 _Round = Annotated[list[Positive], msgspec.Meta(min_length=1)]
 

@@ -14,16 +14,10 @@ from edgebench.store.folding import fold_journal
 from edgebench.store.result_files import host_from_json
 from edgebench.store.store import NEWEST_FIRST, RUN_COLUMNS, Store
 from edgebench.store.traces import Traces, thin_traces
-from edgebench_agent.journal.result import HostResult, RunInfo, RunResult
+from edgebench_agent.core.result import HostResult, RunInfo, RunResult
 
-_FOLD_SOURCES = (
-    "journal/*.py",
-    "findings/*.py",
-    "timing/*.py",
-    "hardware/*.json",
-    "hardware/peaks.py",
-    "hardware/catalogue.py",
-)
+# The agent's layers from `results` down, which are all that a fold can run.
+_FOLD_LAYERS = ("results", "journal", "plan", "workloads", "devices", "core", "timing", "base")
 
 
 @dataclass(frozen=True)
@@ -123,7 +117,12 @@ def _fold(store: Store, run_id: str, host: str) -> tuple[HostResult, Traces]:
 def _fold_version() -> int:
     agent = Path(edgebench_agent.__file__).parent
     files = [
-        *(file for pattern in _FOLD_SOURCES for file in sorted(agent.glob(pattern))),
+        *(
+            file
+            for layer in _FOLD_LAYERS
+            for kind in ("py", "json")
+            for file in sorted(agent.glob(f"{layer}/**/*.{kind}"))
+        ),
         Path(__file__).with_name("traces.py"),
     ]
     return zlib.crc32(b"".join(file.read_bytes() for file in files))

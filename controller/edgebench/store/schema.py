@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 from pathlib import Path
 
-from edgebench_agent.errors import EdgebenchError
+from edgebench_agent.base.errors import EdgebenchError
 
 MIGRATIONS = (
     (

@@ -15,10 +15,10 @@ import msgspec
 
 from edgebench.inventory.hosts import Host
 from edgebench.store.schema import migrate
-from edgebench_agent.errors import EdgebenchError, InputError, quoted
-from edgebench_agent.home import data_folder
-from edgebench_agent.journal.fold import Progress
-from edgebench_agent.journal.result import RunInfo
+from edgebench_agent.base.errors import EdgebenchError, InputError, quoted
+from edgebench_agent.base.home import data_folder
+from edgebench_agent.core.result import RunInfo
+from edgebench_agent.results.fold import Progress
 from edgebench_agent.run.job import Job
 
 _BUSY_SECONDS = 60

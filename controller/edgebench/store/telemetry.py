@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from edgebench.store.store import Store
-from edgebench_agent.journal.fold import Fold
+from edgebench_agent.core.reading import Reading
 from edgebench_agent.journal.reader import parse_records
-from edgebench_agent.sensors.reading import Reading
+from edgebench_agent.results.fold import Fold
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from edgebench_agent.journal.fold import Fold
-from edgebench_agent.journal.timeline import Series
-from edgebench_agent.sensors import names
+from edgebench_agent.core import names
+from edgebench_agent.results.fold import Fold
+from edgebench_agent.results.timeline import Series
 
 STRETCHES = 300
 _MOST_SPANS = 1500

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from edgebench_agent.errors import EdgebenchError
+from edgebench_agent.base.errors import EdgebenchError
 
 SILENCE_SECONDS = 30.0
 ERROR_BYTES = 4096

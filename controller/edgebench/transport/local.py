@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from edgebench.transport.base import ERROR_BYTES, SILENCE_SECONDS
-from edgebench_agent.run.launch import kill_group
+from edgebench_agent.base.os.launch import kill_group
 
 
 @dataclass(frozen=True)

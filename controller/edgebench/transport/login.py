@@ -15,7 +15,7 @@ from edgebench.transport.identities import identities
 from edgebench.transport.questions import Questions
 from edgebench.transport.secrets import KeyFiles, Passwords
 from edgebench.transport.ssh_config import SshSettings
-from edgebench_agent.verbose import say
+from edgebench_agent.base.verbose import say
 
 # Time to touch a security key, or to type a code.
 _ANSWER_SECONDS = 120

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any
 
-from edgebench_agent.display.text import printable
+from edgebench_agent.base.text import printable
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ import paramiko
 from edgebench.inventory.hosts import Address
 from edgebench.transport.base import ERROR_BYTES, Down, Refused, Unreachable
 from edgebench.transport.ssh_config import SshSettings
-from edgebench_agent.run.launch import kill_group
+from edgebench_agent.base.os.launch import kill_group
 
 _ADMINISTRATIVELY_PROHIBITED = 1
 

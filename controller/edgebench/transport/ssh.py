@@ -15,14 +15,14 @@ import paramiko
 from edgebench.inventory.hosts import Address
 from edgebench.transport import routes
 from edgebench.transport.base import ERROR_BYTES, Refused, Unreachable
-from edgebench.transport.gate import LoginGate
 from edgebench.transport.host_keys import HostKeyPolicy, in_order_of_trust
 from edgebench.transport.known_hosts import known_keys
 from edgebench.transport.login import Keyring, Login
+from edgebench.transport.login_limit import LoginGate
 from edgebench.transport.questions import Questions
 from edgebench.transport.secrets import KeyFiles, Passwords
 from edgebench.transport.ssh_config import SshSettings, resolve
-from edgebench_agent.verbose import say
+from edgebench_agent.base.verbose import say
 
 _MOST_JUMPS = 8
 _KEEPALIVE_SECONDS = 30

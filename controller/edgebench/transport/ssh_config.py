@@ -16,7 +16,7 @@ import paramiko
 
 from edgebench.inventory.hosts import Address, parse_address
 from edgebench.transport.base import SILENCE_SECONDS, Refused
-from edgebench_agent.errors import InputError
+from edgebench_agent.base.errors import InputError
 
 _DEFAULT_CONNECT_SECONDS = 15.0
 # The agent speaks every second.

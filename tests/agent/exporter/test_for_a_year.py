@@ -7,9 +7,9 @@ import time
 
 import pytest
 
+from edgebench_agent.core.reading import reading
 from edgebench_agent.exporter import counters
 from edgebench_agent.exporter.http import MOST_CLIENTS
-from edgebench_agent.sensors.reading import reading
 from tests.support.journals import SyntheticRun
 from tests.support.nvml import LAPTOP
 from tests.support.programs import (
@@ -82,9 +82,9 @@ def test_results_outlive_a_restart_and_their_run_but_not_thirty_days(home):
     with exporter() as url:
         eventually(lambda: "run=old" in fetch(url))
     shutil.rmtree(home / "runs")
-    shelf = json.loads((home / "latest-results.json").read_text())
-    shelf["results"][0]["time"] = time.time() - 31 * 86400
-    (home / "latest-results.json").write_text(json.dumps(shelf))
+    kept = json.loads((home / "latest-results.json").read_text())
+    kept["results"][0]["time"] = time.time() - 31 * 86400
+    (home / "latest-results.json").write_text(json.dumps(kept))
     with exporter() as url:
         served = parse_metrics(fetch(url))["benchmark_duration_seconds"]
     assert [(labels["case"], value) for labels, value in served] == [("command[run=new]", 0.1)]

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgebench_agent.errors import InputError
+from edgebench_agent.base.errors import InputError
+from edgebench_agent.core.case import case_id
 from edgebench_agent.plan.load import builtin_plans, load_plan, parse_plan
-from edgebench_agent.plan.model import case_id
 from edgebench_agent.run.job import Job, new_job
 from tests.support.programs import AGENT, ROOT, call, write_plan
 

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from edgebench_agent.plan.load import parse_plan
-from edgebench_agent.run.devices import link_telemetry, place_cases
-from edgebench_agent.run.schedule import GROUP_SECONDS, expected_seconds, schedule
+from edgebench_agent.plan.schedule import GROUP_SECONDS, expected_seconds, schedule
+from edgebench_agent.run.placement import link_telemetry, place_cases
 
 TWO_GPUS = [{"device": "cuda:0", "uuid": "GPU-b"}, {"device": "cuda:1", "uuid": "GPU-a"}, {"device": "cpu"}]
 

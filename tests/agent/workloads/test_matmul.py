@@ -5,10 +5,10 @@ import sys
 import pytest
 import torch
 
+from edgebench_agent.core.task import Context, Failure, Skip
+from edgebench_agent.runtimes.torch import tf32
 from edgebench_agent.workloads.matmul import audit, sizing, task
 from edgebench_agent.workloads.matmul.product import random_product
-from edgebench_agent.workloads.support import tf32
-from edgebench_agent.workloads.task import Context, Failure, Skip
 from tests.support.programs import call, only, run_plan
 from tests.support.rounding import rounding_environment
 from tests.support.trees import HOST, write_tree

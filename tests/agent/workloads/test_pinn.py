@@ -5,13 +5,13 @@ import math
 import pytest
 import torch
 
-from edgebench_agent.hardware.cuda_driver import CudaError
+from edgebench_agent.core.task import Context, Failure, Skip
+from edgebench_agent.devices.nvidia.cuda_driver import CudaError
+from edgebench_agent.runtimes.torch import tf32
 from edgebench_agent.workloads.pinn import fused, problem, task, workspace
 from edgebench_agent.workloads.pinn.check import check_forward, check_trainer
 from edgebench_agent.workloads.pinn.layout import Layout
 from edgebench_agent.workloads.pinn.problem import Weights
-from edgebench_agent.workloads.support import tf32
-from edgebench_agent.workloads.task import Context, Failure, Skip
 from tests.support.devices import EVERY_DEVICE
 from tests.support.programs import only, run_plan
 

@@ -2,8 +2,9 @@
 
 import re
 
-from edgebench_agent.errors import quoted
-from edgebench_agent.workloads.definition import Params, Workload
+from edgebench_agent.base.errors import quoted
+from edgebench_agent.core.case import Params
+from edgebench_agent.workloads.definition import Workload
 from edgebench_agent.workloads.parameters import Parameter, Shape, any_text, relative_path, text
 
 

@@ -7,9 +7,9 @@ import select
 import subprocess
 from typing import Mapping
 
-from edgebench_agent.errors import describe_exit, last_line, quoted
-from edgebench_agent.workloads.definition import Params
-from edgebench_agent.workloads.task import Context, Facts, Failure, Task
+from edgebench_agent.base.errors import describe_exit, last_line, quoted
+from edgebench_agent.core.case import Params
+from edgebench_agent.core.task import Context, Facts, Failure, Task
 
 _KEPT_OUTPUT_BYTES = 2**20
 _EXIT_POLL_SECONDS = 0.01

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from edgebench_agent.errors import quoted
-from edgebench_agent.units import parse_count
+from edgebench_agent.base.errors import quoted
+from edgebench_agent.base.units import parse_count
 from edgebench_agent.workloads.definition import Workload
 from edgebench_agent.workloads.parameters import Parameter, choice
 

@@ -6,8 +6,8 @@ import math
 
 import torch
 
+from edgebench_agent.runtimes.torch.device import exact_device
 from edgebench_agent.workloads.matmul.product import FORMATS, INT8_LIMIT, Product, Shape, product_of
-from edgebench_agent.workloads.support.device import exact_device
 
 _PROBE_COLUMNS = 16
 _CHUNK_ELEMENTS = 2**21

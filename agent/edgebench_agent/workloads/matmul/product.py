@@ -8,7 +8,7 @@ from typing import Callable, Tuple
 
 import torch
 
-from edgebench_agent.workloads.task import Skip, describe_error, is_out_of_memory
+from edgebench_agent.core.task import Skip, describe_error, is_out_of_memory
 
 Shape = Tuple[int, int, int]
 

@@ -7,17 +7,12 @@ from typing import Iterator
 
 import torch
 
+from edgebench_agent.base.units import format_seconds
+from edgebench_agent.core.task import Skip
+from edgebench_agent.runtimes.torch.device import device_timer, release_memory, require_memory, usable_bytes
 from edgebench_agent.timing.blocks import time_blocks
 from edgebench_agent.timing.statistics import median
-from edgebench_agent.units import format_seconds
 from edgebench_agent.workloads.matmul.product import Shape, flops_of, memory_needed, random_product
-from edgebench_agent.workloads.support.device import (
-    device_timer,
-    release_memory,
-    require_memory,
-    usable_bytes,
-)
-from edgebench_agent.workloads.task import Skip
 
 # The precision probe, the check, the warm-up and two rounds, at the least.
 _PRODUCTS_IN_A_CASE = 5

@@ -5,7 +5,11 @@ from typing import Any
 
 import torch
 
-from edgebench_agent.workloads.definition import Params
+from edgebench_agent.core.case import Params
+from edgebench_agent.core.task import Context, Facts, Failure, Task
+from edgebench_agent.runtimes.torch import tf32
+from edgebench_agent.runtimes.torch.checks import require_close
+from edgebench_agent.runtimes.torch.device import require_memory
 from edgebench_agent.workloads.matmul import BEST, SEARCH_SECONDS, shape_of, size_of
 from edgebench_agent.workloads.matmul.audit import arithmetic_of, mantissa_bits, product_error
 from edgebench_agent.workloads.matmul.product import (
@@ -20,10 +24,6 @@ from edgebench_agent.workloads.matmul.product import (
     require_support,
 )
 from edgebench_agent.workloads.matmul.sizing import best_shape, require_time
-from edgebench_agent.workloads.support import tf32
-from edgebench_agent.workloads.support.checks import require_close
-from edgebench_agent.workloads.support.device import require_memory
-from edgebench_agent.workloads.task import Context, Facts, Failure, Task
 
 # Rounding errors add up as the square root of K. The formats' tolerances allow for this much.
 _TOLERATED_K = 2**16

@@ -1,6 +1,6 @@
 """Copies within a device's memory, and between it and the host's."""
 
-from edgebench_agent.units import format_bytes, parse_count
+from edgebench_agent.base.units import format_bytes, parse_count
 from edgebench_agent.workloads.definition import Workload
 from edgebench_agent.workloads.parameters import Parameter, choice
 

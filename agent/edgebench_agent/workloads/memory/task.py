@@ -5,10 +5,10 @@ from functools import partial
 
 import torch
 
-from edgebench_agent.workloads.definition import Params
-from edgebench_agent.workloads.support.device import require_memory
-from edgebench_agent.workloads.support.inputs import uniform
-from edgebench_agent.workloads.task import Context, Facts, Failure, Skip, Task
+from edgebench_agent.core.case import Params
+from edgebench_agent.core.task import Context, Facts, Failure, Skip, Task
+from edgebench_agent.runtimes.torch.device import require_memory
+from edgebench_agent.runtimes.torch.inputs import uniform
 
 _HOST = torch.device("cpu")
 _CHUNK_BYTES = 2**24

@@ -1,6 +1,6 @@
 """Single tensor operations in fp32."""
 
-from edgebench_agent.units import parse_count
+from edgebench_agent.base.units import parse_count
 from edgebench_agent.workloads.definition import Workload
 from edgebench_agent.workloads.parameters import Parameter, choice
 

@@ -10,7 +10,7 @@ from typing import Any, Callable
 import torch
 from torch import Tensor
 
-from edgebench_agent.workloads.support.aten import backward_kernel
+from edgebench_agent.runtimes.torch.aten import backward_kernel
 
 _FREQUENCIES = 8
 _SIGNED, _POSITIVE = (-3.0, 3.0), (0.5, 1.5)

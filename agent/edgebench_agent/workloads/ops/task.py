@@ -5,13 +5,13 @@ from typing import Callable
 
 import torch
 
-from edgebench_agent.workloads.definition import Params
+from edgebench_agent.core.case import Params
+from edgebench_agent.core.task import Context, Facts, Skip, Task, describe_error
+from edgebench_agent.runtimes.torch.checks import relative_error, require_close
+from edgebench_agent.runtimes.torch.device import exact_device, require_memory
+from edgebench_agent.runtimes.torch.inputs import uniform
 from edgebench_agent.workloads.ops import FAMILY_OF
 from edgebench_agent.workloads.ops.operations import OPERATIONS, Operation
-from edgebench_agent.workloads.support.checks import relative_error, require_close
-from edgebench_agent.workloads.support.device import exact_device, require_memory
-from edgebench_agent.workloads.support.inputs import uniform
-from edgebench_agent.workloads.task import Context, Facts, Skip, Task, describe_error
 
 _TOLERANCE = 1e-4
 _CHUNK_ELEMENTS = 2**18

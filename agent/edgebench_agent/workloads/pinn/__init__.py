@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from edgebench_agent.units import parse_count
-from edgebench_agent.workloads.definition import Params, Workload
+from edgebench_agent.base.units import parse_count
+from edgebench_agent.core.case import Params
+from edgebench_agent.workloads.definition import Workload
 from edgebench_agent.workloads.parameters import Parameter, choice
 
 PHASES = ("forward", "step", "train", "solve")

@@ -7,10 +7,10 @@ from typing import Callable
 import torch
 from torch import Tensor
 
+from edgebench_agent.runtimes.torch.graphs import graphed, supports_graphs
 from edgebench_agent.workloads.pinn import problem
 from edgebench_agent.workloads.pinn.tape import Tape
 from edgebench_agent.workloads.pinn.variant import Trainer
-from edgebench_agent.workloads.support.graphs import graphed, supports_graphs
 
 # torch's defaults.
 BETAS = (0.9, 0.999)

@@ -7,12 +7,12 @@ import functools
 import torch
 from torch import Tensor
 
+from edgebench_agent.runtimes.torch.checks import relative_error, require_close
+from edgebench_agent.runtimes.torch.device import exact_device
 from edgebench_agent.workloads.pinn import problem
 from edgebench_agent.workloads.pinn.adam import EPSILON
 from edgebench_agent.workloads.pinn.problem import Weights
 from edgebench_agent.workloads.pinn.variant import Forward, Trainer
-from edgebench_agent.workloads.support.checks import relative_error, require_close
-from edgebench_agent.workloads.support.device import exact_device
 
 TOLERANCE = 1e-4
 # Adam's first step is the sign of the gradient, which rounding can flip where that is near zero.

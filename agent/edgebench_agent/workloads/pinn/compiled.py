@@ -10,12 +10,12 @@ from typing import Any, Callable, Iterator
 import torch
 from torch import Tensor
 
+from edgebench_agent.core.task import Skip, describe_error, is_out_of_memory
+from edgebench_agent.runtimes.torch.graphs import graphed
 from edgebench_agent.workloads.pinn import problem
 from edgebench_agent.workloads.pinn.adam import flat_trainer, with_graph
 from edgebench_agent.workloads.pinn.problem import DEPTH, Weights
 from edgebench_agent.workloads.pinn.variant import Forward, Trainer, Variant
-from edgebench_agent.workloads.support.graphs import graphed
-from edgebench_agent.workloads.task import Skip, describe_error, is_out_of_memory
 
 _IMPLEMENTATION = "torch.compile"
 

@@ -12,12 +12,12 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from edgebench_agent.hardware.cuda_driver import Kernel, find_kernel, load_module
+from edgebench_agent.devices.nvidia.cuda_driver import Kernel, find_kernel, load_module
+from edgebench_agent.runtimes.torch.graphs import graphed
+from edgebench_agent.runtimes.torch.nvrtc import compile_cuda
 from edgebench_agent.workloads.pinn import adam, problem
 from edgebench_agent.workloads.pinn.problem import DEPTH, KAPPA, PARAMETER_COUNT, WIDTH, Weights
 from edgebench_agent.workloads.pinn.variant import Forward, Trainer
-from edgebench_agent.workloads.support.graphs import graphed
-from edgebench_agent.workloads.support.nvrtc import compile_cuda
 
 _TILE = 16
 _THREADS = 256

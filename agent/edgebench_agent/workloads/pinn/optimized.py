@@ -6,12 +6,12 @@ import math
 
 import torch
 
-from edgebench_agent.hardware.cuda_driver import CudaError
+from edgebench_agent.devices.nvidia.cuda_driver import CudaError
+from edgebench_agent.runtimes.torch.graphs import graphed
 from edgebench_agent.workloads.pinn import NO_FUSED_KERNELS, fused, problem, workspace
 from edgebench_agent.workloads.pinn.adam import flat_trainer, with_graph
 from edgebench_agent.workloads.pinn.layout import Layout
 from edgebench_agent.workloads.pinn.variant import Forward, Trainer, Variant
-from edgebench_agent.workloads.support.graphs import graphed
 
 # A lane's buffers should stay in the cache, yet be large enough for torch to give each thread a share.
 _CPU_LANE_POINTS = 1280

@@ -14,12 +14,12 @@ import math
 import torch
 from torch import Tensor
 
+from edgebench_agent.runtimes.torch.aten import backward_kernel
 from edgebench_agent.workloads.pinn import problem
 from edgebench_agent.workloads.pinn.first_layer import FirstLayer
 from edgebench_agent.workloads.pinn.layout import Layout
 from edgebench_agent.workloads.pinn.problem import DEPTH, FREQUENCIES, WIDTH, Weights
 from edgebench_agent.workloads.pinn.tape import Tape
-from edgebench_agent.workloads.support.aten import backward_kernel
 
 # g·(1 − t²) in one pass.
 _times_slope = backward_kernel("tanh_backward")

@@ -5,7 +5,9 @@ from typing import Callable
 
 import torch
 
-from edgebench_agent.workloads.definition import Params
+from edgebench_agent.core.case import Params
+from edgebench_agent.core.task import Context, Facts, Failure, Task
+from edgebench_agent.runtimes.torch.device import require_memory
 from edgebench_agent.workloads.pinn import problem
 from edgebench_agent.workloads.pinn.check import check_forward, check_trainer
 from edgebench_agent.workloads.pinn.compiled import COMPILED
@@ -14,8 +16,6 @@ from edgebench_agent.workloads.pinn.problem import Weights
 from edgebench_agent.workloads.pinn.standard import CACHED, STANDARD
 from edgebench_agent.workloads.pinn.variant import Forward, Trainer
 from edgebench_agent.workloads.pinn.workspace import WORKSPACE
-from edgebench_agent.workloads.support.device import require_memory
-from edgebench_agent.workloads.task import Context, Facts, Failure, Task
 
 VARIANTS = {
     "standard": STANDARD,

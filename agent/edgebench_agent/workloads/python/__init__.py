@@ -1,6 +1,7 @@
 """A function of the user's own, from a file beside the plan."""
 
-from edgebench_agent.workloads.definition import Params, Workload
+from edgebench_agent.core.case import Params
+from edgebench_agent.workloads.definition import Workload
 from edgebench_agent.workloads.parameters import Parameter, Shape, relative_path, text
 
 

@@ -10,9 +10,9 @@ from types import ModuleType
 
 import torch
 
-from edgebench_agent.errors import suggest
-from edgebench_agent.workloads.definition import Params
-from edgebench_agent.workloads.task import Context, Failure, Task
+from edgebench_agent.base.errors import suggest
+from edgebench_agent.core.case import Params
+from edgebench_agent.core.task import Context, Failure, Task
 
 # Not the file's own name, which might be that of a module already in use.
 _MODULE_NAME = "edgebench_users_workload"

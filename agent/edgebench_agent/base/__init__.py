@@ -1,0 +1,1 @@
+"""Units, errors, the clock and plain text. Nothing here knows of benchmarks."""

@@ -1,0 +1,13 @@
+"""Tells one start of the device from the next."""
+
+import sys
+from pathlib import Path
+
+from edgebench_agent.base.os.programs import output_of
+from edgebench_agent.base.os.sysroot import text_or_none
+
+
+def boot_id(root: Path) -> str:
+    if sys.platform == "darwin":
+        return output_of("sysctl", "-n", "kern.bootsessionuuid")
+    return text_or_none(root / "proc/sys/kernel/random/boot_id") or ""

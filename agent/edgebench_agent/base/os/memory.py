@@ -1,0 +1,47 @@
+"""The host's memory."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from edgebench_agent.base.os.sysroot import read_text, text_or_none
+
+
+def total_and_available(root: Path) -> tuple[int, int]:
+    """Bytes. Available memory counts the page cache that the kernel would give back."""
+    return parse_meminfo(read_text(root / "proc/meminfo"))
+
+
+def parse_meminfo(text: str) -> tuple[int, int]:
+    total, available = re.search(r"MemTotal:\s+(\d+)", text), re.search(r"MemAvailable:\s+(\d+)", text)
+    if not total or not available:
+        raise ValueError("/proc/meminfo lacks MemTotal or MemAvailable")
+    return int(total[1]) * 1024, int(available[1]) * 1024
+
+
+def total_bytes(root: Path) -> int | None:
+    try:
+        return total_and_available(root)[0]
+    except (OSError, ValueError):
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if sys.platform == "darwin" else None
+
+
+def available_bytes(root: Path) -> int | None:
+    """What this process could take without swapping, within its container's limit if it has one."""
+    try:
+        available = total_and_available(root)[1]
+    except (OSError, ValueError):
+        total = total_bytes(root)
+        return total and total // 2
+    limit = text_or_none(root / "sys/fs/cgroup/memory.max") or ""
+    used = re.search(r"^anon (\d+)", text_or_none(root / "sys/fs/cgroup/memory.stat") or "", re.M)
+    return min(available, int(limit) - int(used[1])) if limit.isdigit() and used else available
+
+
+def own_bytes(field: str = "VmRSS") -> int | None:
+    """This process's resident memory, or with VmHWM the most that it has been. Only Linux says."""
+    found = re.search(rf"{field}:\s+(\d+)", text_or_none(Path("/proc/self/status")) or "")
+    return int(found[1]) * 1024 if found else None

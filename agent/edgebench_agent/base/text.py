@@ -1,0 +1,30 @@
+"""Text for people. What users and devices wrote stays text."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+_MOST_NAMED = 3
+
+
+def printable(text: str) -> str:
+    """Escapes whatever a terminal would act on."""
+    if text.isprintable():
+        return text
+    return "".join(one if one.isprintable() else one.encode("unicode_escape").decode() for one in text)
+
+
+def shorten(text: str, width: int) -> str:
+    """Cuts from the middle, because names differ at either end."""
+    if len(text) <= width:
+        return text
+    return f"{text[: (width - 1) // 2]}…{text[-(width // 2) :]}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def first_few(names: Sequence[str]) -> str:
+    rest = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")

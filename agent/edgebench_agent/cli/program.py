@@ -1,0 +1,70 @@
+"""What the two programs share: finding a command, and showing its errors."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import sys
+from typing import Any, Mapping
+
+import click
+
+from edgebench_agent import __version__
+from edgebench_agent.base import verbose
+from edgebench_agent.base.errors import EdgebenchError, describe_os_error
+from edgebench_agent.base.home import data_home
+from edgebench_agent.base.text import printable
+
+_CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+
+class Program(click.Group):
+    """Shows our errors, and the system's, as one sentence. It and all its commands take --verbose.
+
+    `listing` gives each command's module:function and its summary. Only the one that is called is imported.
+    """
+
+    def __init__(self, *, package: str, listing: Mapping[str, tuple[str, str]], **options: Any) -> None:
+        summaries = [click.Command(name, help=summary) for name, (_, summary) in listing.items()]
+        super().__init__(commands=summaries, context_settings=_CONTEXT_SETTINGS, **options)
+        self._package, self._listing = package, listing
+        _add_verbose(self)
+
+    def load(self, name: str) -> click.Command:
+        module, _, function = self._listing[name][0].partition(":")
+        command: click.Command = getattr(importlib.import_module(module, self._package), function)
+        _add_verbose(command)
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, _, rest = super().resolve_command(ctx, args)
+        return name, self.load(name) if name else None, rest
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # A terminal that cannot show µ should not cost the result.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (EdgebenchError, OSError) as error:
+            click.echo(printable(describe_os_error(error) if isinstance(error, OSError) else str(error)), err=True)
+            ctx.exit(getattr(error, "exit_status", 1))
+
+
+def _add_verbose(command: click.Command) -> None:
+    def turn_on(context: click.Context, parameter: click.Parameter, is_given: bool) -> None:
+        if is_given:
+            verbose.turn_on()
+            verbose.say(f"edgebench {__version__} in {sys.executable}, with its data in {data_home()}")
+
+    if not any(parameter.name == "verbose" for parameter in command.params):
+        meaning = "Say each step on standard error."
+        command.params.append(
+            click.Option(["-v", "--verbose"], is_flag=True, expose_value=False, callback=turn_on, help=meaning)
+        )
+    for inner in getattr(command, "commands", {}).values():
+        _add_verbose(inner)

@@ -1,0 +1,67 @@
+"""A case: one workload with one set of parameters, on one device."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any, Mapping
+
+Params = Mapping[str, Any]
+# The device of a case that does not run through torch: edgebench cannot know which chip a program uses.
+HOST_DEVICE = "host"
+# The workload of the cases in a tracker's report. No plan can name it.
+TRACKER_WORKLOAD = "tracker"
+
+
+def is_gpu(device: str) -> bool:
+    return device not in ("cpu", HOST_DEVICE)
+
+
+@dataclass(frozen=True)
+class PowerSetting:
+    """By default, the device as it is."""
+
+    mode: str | None = None
+    pin_clocks: bool = False
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    workload: str
+    params: dict[str, Any]
+    device: str
+    budget_seconds: float
+    timeout_seconds: float
+    # The inventory groups whose hosts run it. With none, all do.
+    groups: list[str] = field(default_factory=list)
+
+    @property
+    def sustain_seconds(self) -> float | None:
+        return self.params.get("sustain")
+
+    @property
+    def power(self) -> PowerSetting:
+        return PowerSetting(self.params.get("power_mode"), self.params.get("pin_clocks", False))
+
+
+def case_id(workload: str, params: Mapping[str, Any]) -> str:
+    parts = {}
+    for name, value in params.items():
+        if isinstance(value, dict):
+            parts.update({f"{name}.{key}": normal_form(item, typed=True) for key, item in value.items()})
+        else:
+            parts[name] = normal_form(value) + ("s" if name == "sustain" else "")
+    return f"{workload}[{','.join(f'{name}={parts[name]}' for name in sorted(parts))}]"
+
+
+def normal_form(value: Any, typed: bool = False) -> str:
+    """Text is quoted only where it could be taken for the id's punctuation or, if typed, for a number."""
+    if isinstance(value, float) and value.is_integer() and not typed:
+        return str(int(value))
+    if isinstance(value, str) and value.isprintable() and re.fullmatch(r'[^,=\[\]{}"]+', value):
+        looks_typed = re.fullmatch(r"true|false|null|-?[\d.]+(e[-+]?\d+)?", value)
+        if not (typed and looks_typed):
+            return value
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)

@@ -1,0 +1,136 @@
+"""The result of a run, format 1. Figures are in base units, and one that is not known is left out."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass, field
+from typing import Any, Mapping
+
+from edgebench_agent.core import names
+from edgebench_agent.timing.statistics import Estimate
+
+FORMAT = 1
+# These are null when empty, so that a program can read them without checking.
+_ALWAYS_PRESENT = {"label", "commit", "error", "reason"}
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    labels: dict[str, str]
+    mean: float
+    min: float
+    max: float
+    # Of a counter, within the windows.
+    increase: float | None = None
+
+
+@dataclass(frozen=True)
+class Energy:
+    scope: str
+    joules: float
+    watts: float
+    method: str
+    flops_per_joule: float | None = None
+    items_per_joule: float | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    id: str
+    workload: str
+    version: int
+    params: dict[str, Any]
+    device: str
+    status: str
+    reason: str | None = None
+    seconds: Estimate | None = None
+    samples: list[list[float]] = field(default_factory=list)
+    # The time of the fixed reference after each round that had one, and before it.
+    reference_seconds: list[float] = field(default_factory=list)
+    reference_before_seconds: list[float] = field(default_factory=list)
+    metrics: dict[str, float] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+    # What a command printed, under the user's own names.
+    figures: dict[str, float] | None = None
+    energy: list[Energy] = field(default_factory=list)
+    telemetry: list[Summary] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class HostResult:
+    name: str
+    status: str
+    error: str | None
+    system: dict[str, Any]
+    cases: list[CaseResult]
+    # In a PerformanceTracker's report: its figures, trends, alerts and advice.
+    tracker: dict[str, Any] | None = None
+
+    @property
+    def sentences(self) -> list[str]:
+        return list(self.tracker["sentences"]) if self.tracker else []
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status == "ok" and all(case.status in ("ok", "skipped") for case in self.cases)
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    run: str
+    plan: str
+    label: str | None
+    started: str
+    commit: str | None
+
+
+@dataclass(frozen=True)
+class RunResult:
+    info: RunInfo
+    hosts: list[HostResult]
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if all(host.succeeded for host in self.hosts) else 1
+
+    def as_json(self) -> dict[str, Any]:
+        return {"format": FORMAT, **to_json(self.info), "hosts": to_json(self.hosts)}
+
+
+def to_json(value: Any) -> Any:
+    if isinstance(value, list):
+        return [to_json(item) for item in value]
+    if not dataclasses.is_dataclass(value):
+        return value
+    return {name: to_json(item) for name, item in vars(value).items() if item is not None or name in _ALWAYS_PRESENT}
+
+
+def select(telemetry: list[Summary], name: str, **labels: str) -> list[Summary]:
+    return [one for one in telemetry if one.name == name and labels.items() <= one.labels.items()]
+
+
+def own_view(case: CaseResult) -> CaseResult:
+    """A case on the CPU carries the GPUs' telemetry too, but that says nothing of its speed."""
+    if case.device != "cpu":
+        return case
+    return dataclasses.replace(case, telemetry=[one for one in case.telemetry if "gpu" not in one.labels])
+
+
+def hottest_celsius(telemetry: list[Summary]) -> float | None:
+    """Of the GPU's own sensors where it has any, and otherwise of every zone."""
+    temperatures = select(telemetry, names.TEMPERATURE)
+    own = [one for one in temperatures if "gpu" in one.labels] or temperatures
+    return max((one.max for one in own), default=None)
+
+
+def torch_device(system: Mapping[str, Any], device: str) -> Mapping[str, Any]:
+    """What the worker said of a device. Its `gpu` is the label of that chip's telemetry."""
+    return next((one for one in system.get("devices", []) if one["device"] == device), {})

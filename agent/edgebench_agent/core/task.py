@@ -1,0 +1,76 @@
+"""What passes between the worker and a workload's implementation."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Callable
+
+
+class Skip(Exception):
+    """This device cannot run the case. The message says why."""
+
+
+class Failure(Exception):
+    """The case went wrong in a way that the message explains in full."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a case learned beside its timings: numbers in base units, and anything else."""
+
+    metrics: dict[str, float] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+    # The user's own figures for one round. The result gives their median.
+    figures: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Context:
+    device: str
+    timeout_seconds: float
+    # Where the files that came with the plan are.
+    files: Path
+    # JSON data that lasts from one build of a case to the next, for what is too slow to work out each round.
+    memo: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Task:
+    """A case, built and ready to be timed. It is built anew for each round, so building must be cheap."""
+
+    # One iteration.
+    run: Callable[[], object]
+    # The work of one iteration, where it is known.
+    flops: float | None = None
+    bytes: float | None = None
+    items: float | None = None
+    # Called once, before anything is timed. Raises Failure if the answer is wrong.
+    check: Callable[[], Facts] = Facts
+    # Called after each round.
+    observe: Callable[[], Facts] = Facts
+    # The same calls on next to no data: their time is the cost of launching.
+    launch_only: Callable[[], object] | None = None
+    # Run under torch's profiler once all timing is over: `run` itself, or a part that stands for it.
+    profile: Callable[[], object] | None = None
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    said = str(error).lower()
+    return isinstance(error, MemoryError) or any(
+        sign in said for sign in ("out of memory", "can't allocate memory", "alloc_failed")
+    )
+
+
+def describe_error(error: BaseException, users_files: Path | None = None) -> str:
+    """One line, which names the place if that is in the user's own code."""
+    lines = str(error).strip().splitlines()
+    summary = ": ".join([type(error).__name__, *(line[:300] for line in lines[:1])])
+    if is_out_of_memory(error):
+        summary = f"out of memory. Try a smaller size. ({summary})"
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if users_files in Path(frame.filename).parents:
+            return f"{os.path.relpath(frame.filename, users_files)}:{frame.lineno}: {summary}"
+    return summary

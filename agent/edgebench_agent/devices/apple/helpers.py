@@ -1,0 +1,29 @@
+"""Each source is a helper process of its own, so that one that crashes or hangs costs nothing else."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Iterable
+
+from edgebench_agent.base.os.launch import agent_command
+from edgebench_agent.core.reading import Reading, reading
+from edgebench_agent.devices.sensors.helper_process import Feed
+from edgebench_agent.devices.sensors.sensor import Sensor
+
+
+def print_readings(readings: Iterable[Reading]) -> None:
+    """For the helpers."""
+    print(json.dumps([(name, dict(labels), value) for name, labels, value in readings]), flush=True)
+
+
+def _parse(line: str) -> list[Reading]:
+    return [reading(name, value, **labels) for name, labels, value in json.loads(line)]
+
+
+def find_registry(root: Path) -> list[Sensor]:
+    return [Feed("the ioreg helper", agent_command("edgebench_agent.devices.apple.ioreg"), _parse)]
+
+
+def find_ioreport(root: Path) -> list[Sensor]:
+    return [Feed("the IOReport helper", agent_command("edgebench_agent.devices.apple.ioreport"), _parse)]

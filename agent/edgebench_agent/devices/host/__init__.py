@@ -1,0 +1,1 @@
+"""Any computer: its CPU, memory, heat and power supplies."""

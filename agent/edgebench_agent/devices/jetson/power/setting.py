@@ -1,0 +1,59 @@
+"""Brings the device into the state that a plan asks for."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+
+from edgebench_agent.base.errors import quoted
+from edgebench_agent.core.case import PowerSetting
+from edgebench_agent.devices.jetson.identity import is_jetson
+from edgebench_agent.devices.jetson.nvpmodel import PowerMode, current_mode, power_modes
+from edgebench_agent.devices.jetson.power import tools
+from edgebench_agent.devices.jetson.power.tools import PowerError, PowerRefused
+from edgebench_agent.devices.jetson.power.undo import UndoLog
+from edgebench_agent.devices.jetson.sensors.settings import Pinning
+from edgebench_agent.devices.sensors.sensor import Unavailable
+
+
+def apply_setting(setting: PowerSetting, root: Path, undo: UndoLog) -> None:
+    """Whether or not this raises PowerError, `undo` then holds all that was changed."""
+    if not is_jetson(root):
+        raise PowerRefused("power_mode and pin_clocks are for Jetsons, and this is not one.")
+    if setting.mode:
+        _change_mode(setting.mode, root, undo)
+    # After the mode, because pinning takes that mode's top clocks.
+    if setting.pin_clocks and not _is_pinned(root):
+        undo.remember_clocks()
+        tools.jetson_clocks()
+
+
+def _change_mode(name: str, root: Path, undo: UndoLog) -> None:
+    modes = power_modes(root)
+    wanted, now = _named(name, modes), current_mode(root, modes)
+    if now is None:
+        raise PowerError("the present power mode is not known, so it could not be put back. Check 'nvpmodel -q'.")
+    if wanted.id == now.id:
+        return
+    if None not in (wanted.tpc_mask, now.tpc_mask) and wanted.tpc_mask != now.tpc_mask:
+        raise tools.needs_reboot(wanted.name, wanted.id)
+    # A change of mode undoes the user's own pinning.
+    if _is_pinned(root):
+        undo.remember_clocks()
+    undo.remember_mode(now)
+    tools.set_mode(root, wanted.id, wanted.name)
+
+
+def _named(name: str, modes: list[PowerMode]) -> PowerMode:
+    for spelling in (name, f"MODE_{name}"):
+        for mode in modes:
+            if mode.name.upper() == spelling:
+                return mode
+    listed = ", ".join(mode.name for mode in modes) or "none in /etc/nvpmodel.conf"
+    raise PowerRefused(f"this board has no power mode {quoted(name)}. It has: {listed}.")
+
+
+def _is_pinned(root: Path) -> bool:
+    with contextlib.suppress(Unavailable, OSError, ValueError):
+        return Pinning(root).is_pinned()
+    return False

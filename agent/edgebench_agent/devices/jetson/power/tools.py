@@ -1,0 +1,83 @@
+"""nvpmodel and jetson_clocks, through sudo."""
+
+from __future__ import annotations
+
+import getpass
+import os
+import subprocess
+from pathlib import Path
+
+from edgebench_agent.base.errors import EdgebenchError, last_line
+from edgebench_agent.base.os.programs import find_program
+from edgebench_agent.devices.jetson.nvpmodel import current_mode, forget_current_mode, power_modes
+
+_TIMEOUT_SECONDS = 60
+
+
+class PowerError(EdgebenchError):
+    """A change was tried and did not work."""
+
+
+class PowerRefused(PowerError):
+    """This device cannot take the setting."""
+
+
+def needs_reboot(name: str, mode_id: int) -> PowerRefused:
+    return PowerRefused(
+        f"changing to {name} needs a reboot, and edgebench never reboots. "
+        f"Run 'sudo nvpmodel -m {mode_id}' yourself, reboot, and run again."
+    )
+
+
+def set_mode(root: Path, mode_id: int, name: str) -> None:
+    output = _as_root("nvpmodel", "-m", str(mode_id), tolerate="Reboot required")
+    forget_current_mode()
+    if "Reboot required" in output:
+        raise needs_reboot(name, mode_id)
+    # It can fail and still exit with 0.
+    found = current_mode(root, power_modes(root))
+    if found is None or found.id != mode_id:
+        raise PowerError(f"nvpmodel did not change to {name}: {_last_line(output)}")
+
+
+def jetson_clocks(*arguments: str) -> None:
+    _as_root("jetson_clocks", *arguments)
+
+
+def _as_root(name: str, *arguments: str, tolerate: str | None = None) -> str:
+    program, sudo = find_program(name), find_program("sudo")
+    if program is None:
+        raise PowerError(f"{name} is not installed. In a container, run the agent on the board itself.")
+    if sudo is None and os.geteuid():
+        raise PowerError(f"{name} needs root, and sudo is not installed. {_sudoers_advice()}")
+    try:
+        # With no input, a prompt to reboot is declined. With no terminal, Ctrl-C cannot stop a change halfway,
+        # and a password that sudo remembers is not used: it might be forgotten before the state is put back.
+        done = subprocess.run(
+            [*([sudo, "-n"] if sudo else []), program, *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=_TIMEOUT_SECONDS,
+            start_new_session=True,
+        )
+    except subprocess.TimeoutExpired:
+        raise PowerError(f"{name} did not finish within {_TIMEOUT_SECONDS} s. Try it by hand.") from None
+    output = done.stdout.decode(errors="replace")
+    if done.returncode and not (tolerate and tolerate in output):
+        if "sudo" in output.lower() or "not allowed to execute" in output:
+            raise PowerError(f"{name} needs root ({_last_line(output)}). {_sudoers_advice()}")
+        raise PowerError(f"{name} exited with status {done.returncode}: {_last_line(output)}")
+    return output
+
+
+def _sudoers_advice() -> str:
+    programs = [
+        find_program("nvpmodel") or "/usr/sbin/nvpmodel",
+        find_program("jetson_clocks") or "/usr/bin/jetson_clocks",
+    ]
+    return f"Add this line with 'sudo visudo': {getpass.getuser()} ALL=(root) NOPASSWD: {', '.join(programs)}"
+
+
+def _last_line(output: str) -> str:
+    return last_line(output)[:200] or "it said nothing"

@@ -1,0 +1,86 @@
+"""NVIDIA's management library, in which any single query may be unsupported."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from edgebench_agent.base.os.launch import bundled_dependencies
+
+# WSL2 keeps the driver's libraries where an SSH session may not look.
+_LIBRARIES = ("libnvidia-ml.so.1", "/usr/lib/wsl/lib/libnvidia-ml.so.1")
+_INSTANT_POWER_FIELD = 186
+
+
+class NvmlUnavailable(Exception):
+    pass
+
+
+@functools.lru_cache(maxsize=None)
+def _library() -> Any:
+    for name in _LIBRARIES:
+        try:
+            ctypes.CDLL(name)
+        except OSError:
+            continue
+        pynvml = _bindings()
+        try:
+            pynvml.nvmlInit()
+        except pynvml.NVMLError as error:
+            raise NvmlUnavailable(f"NVIDIA's driver does not start: {error}. Check nvidia-smi") from None
+        return pynvml
+    raise NvmlUnavailable("NVIDIA's driver library, libnvidia-ml.so.1, is not installed")
+
+
+def _bindings() -> Any:
+    try:
+        import pynvml
+    except ImportError:
+        # With the .pyz on PYTHONPATH, its dependencies are kept off the path, so that the user's own come first.
+        sys.path.append(bundled := str(bundled_dependencies()))
+        try:
+            import pynvml
+        finally:
+            sys.path.remove(bundled)
+    return pynvml
+
+
+def release() -> None:
+    """Lets the GPU sleep. Every Gpu from before this is void."""
+    if _library.cache_info().currsize:
+        query("Shutdown")
+        _library.cache_clear()
+
+
+def query(function: str, *arguments: Any) -> Any:
+    """The answer of nvml<function>, or None if the driver, the bindings or the GPU lack it."""
+    library = _library()
+    try:
+        answer = getattr(library, "nvml" + function)(*arguments)
+    except (library.NVMLError, AttributeError):
+        return None
+    return answer.decode(errors="replace") if isinstance(answer, bytes) else answer
+
+
+@dataclass(frozen=True)
+class Gpu:
+    index: int
+    handle: Any
+
+    def get(self, field: str, *arguments: Any) -> Any:
+        return query("DeviceGet" + field, self.handle, *arguments)
+
+    def instant_milliwatts(self) -> int | None:
+        values = self.get("FieldValues", [_INSTANT_POWER_FIELD])
+        return int(values[0].value.uiVal) if values and values[0].nvmlReturn == 0 else None
+
+
+def gpus() -> list[Gpu]:
+    handles = [query("DeviceGetHandleByIndex", index) for index in range(query("DeviceGetCount") or 0)]
+    found = [Gpu(index, handle) for index, handle in enumerate(handles) if handle is not None]
+    if not found:
+        raise NvmlUnavailable("NVIDIA's driver finds no GPU")
+    return found

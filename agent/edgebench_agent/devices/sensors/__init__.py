@@ -1,0 +1,1 @@
+"""What all makers' sensors are built from."""

@@ -1,1 +1,0 @@
-"""What a device is, and what it can do at best."""

@@ -1,0 +1,1 @@
+"""All that is derived from a journal: statistics, energy, findings and explanations."""

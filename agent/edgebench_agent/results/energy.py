@@ -1,0 +1,84 @@
+"""Energy per iteration, for each scope that the device can measure."""
+
+from __future__ import annotations
+
+from typing import Iterator, Mapping, Sequence
+
+from edgebench_agent.core import names
+from edgebench_agent.core.result import Energy
+from edgebench_agent.devices.jetson.rail_names import SHARED_WITH_GPU
+from edgebench_agent.journal.records import RoundRecord
+from edgebench_agent.plan.pacing import MIN_POWER_WINDOW_SECONDS
+from edgebench_agent.results.timeline import Series, Timeline, Window
+
+# Power sensors and energy counters change about ten times a second.
+MIN_TOTAL_SECONDS = 1.0
+MIN_POWER_SAMPLES = 5
+MIN_COUNTER_WINDOW_SECONDS = 1.0
+# For a driver whose power is an average over a second.
+MIN_AVERAGED_WINDOW_SECONDS = 2.0
+# Rounds this close together follow each other with no other case in between.
+_UNBROKEN_GAP_SECONDS = 0.05
+
+
+def energy_of(
+    rounds: Sequence[RoundRecord], timeline: Timeline, work: Mapping[str, float], gpu_power_is_averaged: bool
+) -> list[Energy]:
+    windows = [(one["start"], one["end"]) for one in rounds]
+    seconds = sum(end - start for start, end in windows)
+    if seconds < MIN_TOTAL_SECONDS:
+        return []
+    shortest_stretch = min(end - start for start, end in _unbroken(windows))
+    measured: dict[str, tuple[float, str]] = {}
+    for scope, series in _power_series(timeline):
+        needed = MIN_AVERAGED_WINDOW_SECONDS if scope == "gpu" and gpu_power_is_averaged else MIN_POWER_WINDOW_SECONDS
+        if shortest_stretch >= needed and (watts := _mean_watts(series, windows)):
+            measured[scope] = watts, "power samples"
+    for series in timeline.named(names.ENERGY):
+        scope = series.labels["scope"]
+        # The CPU's counter changes every millisecond.
+        if scope == "cpu" or min(end - start for start, end in windows) >= MIN_COUNTER_WINDOW_SECONDS:
+            watts = _counter_watts(series, windows)
+            # A counter that adds up a laptop's bogus readings runs far ahead of the power that was believed.
+            if watts and (scope not in measured or watts < 2 * measured[scope][0]):
+                measured[scope] = watts, "counter"
+    seconds_per_iteration = seconds / sum(one["iterations"] for one in rounds)
+    return [_energy(scope, *found, seconds_per_iteration, work) for scope, found in measured.items()]
+
+
+def _unbroken(windows: Sequence[Window]) -> list[Window]:
+    stretches = [windows[0]]
+    for start, end in windows[1:]:
+        follows = start - stretches[-1][1] <= _UNBROKEN_GAP_SECONDS
+        stretches.append((stretches.pop()[0] if follows else start, end))
+    return stretches
+
+
+def _power_series(timeline: Timeline) -> Iterator[tuple[str, Series]]:
+    yield from (("gpu", series) for series in timeline.named(names.GPU_POWER))
+    for series in timeline.named(names.RAIL_POWER):
+        if series.labels["rail"] in SHARED_WITH_GPU:
+            yield f"rail:{series.labels['rail']}", series
+    yield from (("module", series) for series in timeline.named(names.MODULE_POWER))
+
+
+def _mean_watts(series: Series, windows: Sequence[Window]) -> float | None:
+    watts = [value for _, value in series.within(windows)]
+    return sum(watts) / len(watts) if len(watts) >= MIN_POWER_SAMPLES else None
+
+
+def _counter_watts(series: Series, windows: Sequence[Window]) -> float | None:
+    joules = seconds = 0.0
+    for start, end in windows:
+        before, after = series.just_before(start), series.just_after(end)
+        if not before or not after or after[1] < before[1]:
+            return None
+        seconds += after[0] - before[0]
+        joules += after[1] - before[1]
+    return joules / seconds
+
+
+def _energy(scope: str, watts: float, method: str, seconds: float, work: Mapping[str, float]) -> Energy:
+    joules = watts * seconds
+    flops, items = work.get("flops"), work.get("items")
+    return Energy(scope, joules, watts, method, flops and flops / joules, items and items / joules)

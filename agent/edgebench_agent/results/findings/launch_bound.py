@@ -1,0 +1,26 @@
+"""A time that says how fast the host issues work, not how fast the device does it."""
+
+from __future__ import annotations
+
+from edgebench_agent.base.units import format_seconds
+from edgebench_agent.core.evidence import Evidence
+from edgebench_agent.core.result import Finding
+
+# Showing the cost of launches is what these are for, so their `bound` says it without a finding.
+_EXPECTED_IN = ("pinn", "ops")
+
+
+def find(evidence: Evidence) -> Finding | None:
+    case = evidence.case
+    if case.details.get("bound") != "launch" or case.workload in _EXPECTED_IN or case.seconds is None:
+        return None
+    launching, kernels = case.metrics.get("launch_seconds"), case.metrics.get("kernel_seconds")
+    if kernels is not None and kernels <= case.seconds.median / 2:
+        proof = f"the GPU works for only {format_seconds(kernels)}"
+    else:
+        proof = f"the same call on no data takes {format_seconds(launching or 0)}"
+    return Finding(
+        "launch-bound",
+        f"An iteration takes {format_seconds(case.seconds.median)}, and {proof}, so this measures the host. "
+        "Give each call more work: a larger size or batch, or a CUDA graph.",
+    )

@@ -1,0 +1,51 @@
+"""How a case's speed changed under unbroken load."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Mapping, Sequence, TypeVar
+
+from edgebench_agent.core import names
+from edgebench_agent.journal.records import RoundRecord
+from edgebench_agent.results.timeline import Timeline
+from edgebench_agent.timing.statistics import median
+
+Round = TypeVar("Round")
+_BURST_BLOCKS = 5
+
+
+def settled_rounds(rounds: Sequence[Round]) -> Sequence[Round]:
+    """The last third."""
+    return rounds[-math.ceil(len(rounds) / 3) :]
+
+
+def burst_seconds(rounds: Sequence[RoundRecord]) -> float:
+    """The fastest few blocks in a row within the first tenth: clocks may have to climb before they fall."""
+    early = [sample for one in rounds[: math.ceil(len(rounds) / 10)] for sample in one["samples"]]
+    starts = range(max(1, len(early) - _BURST_BLOCKS + 1))
+    return min(median(early[start : start + _BURST_BLOCKS]) for start in starts)
+
+
+def sustained_facts(
+    rounds: Sequence[RoundRecord], settled_seconds: float, work: Mapping[str, float], timeline: Timeline
+) -> tuple[dict[str, float], dict[str, Any]]:
+    times = {"burst": burst_seconds(rounds), "settled": settled_seconds}
+    metrics = {
+        f"{stage}_{unit}_per_second": amount / seconds
+        for stage, seconds in times.items()
+        for unit, amount in {"iterations": 1.0, **work}.items()
+    }
+    metrics["settled_ratio"] = times["burst"] / times["settled"]
+    start, end = rounds[0]["start"], rounds[-1]["end"]
+    throttles = [
+        (t, series.labels["reason"])
+        for series in timeline.named(names.THROTTLED)
+        if series.labels["reason"] not in names.CLOCK_SETTINGS
+        for t, active in series.within([(start, end)])
+        if active
+    ]
+    if not throttles:
+        return metrics, {}
+    first = min(throttles)[0]
+    metrics["first_throttle_seconds"] = first - start
+    return metrics, {"first_throttle_reason": "+".join(sorted(why for t, why in throttles if t == first))}

@@ -1,0 +1,1 @@
+"""torch, and what its workloads share."""

@@ -1,1 +1,0 @@
-"""Telemetry: a module per source, each with one read method."""

@@ -1,0 +1,155 @@
+"""A run's result as a table, Markdown, CSV or JSON."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Iterator, Mapping
+
+from edgebench_agent.base.text import counted, first_few
+from edgebench_agent.core.case import HOST_DEVICE
+from edgebench_agent.core.result import CaseResult, HostResult, RunInfo, RunResult, torch_device
+from edgebench_agent.views.cases import COLUMNS, ENERGY_COLUMNS, case_label, case_remarks, case_row, energy_rows
+from edgebench_agent.views.text import csv_rows, markdown_table, markdown_text, paragraph, table
+
+_MESSAGES_PER_FINDING = 2
+_CSV_COLUMNS = (
+    "run",
+    "host",
+    "device",
+    "case",
+    "workload",
+    "status",
+    "reason",
+    "seconds",
+    "seconds_low",
+    "seconds_high",
+)
+
+
+def render_result(result: RunResult, form: str) -> str:
+    if form == "json":
+        return json.dumps(result.as_json())
+    if form == "csv":
+        return _csv(result)
+    return "\n\n".join(_markdown(result) if form == "markdown" else _plain(result))
+
+
+def _plain(result: RunResult) -> Iterator[str]:
+    yield paragraph(_run_line(result.info))
+    for host in result.hosts:
+        if problem := _host_problem(host):
+            yield paragraph(f"{host.name}: {problem}", hang="  ")
+        for device, cases in by_device(host).items():
+            title = paragraph(_device_line(host, device), hang="    ")
+            yield f"{title}\n{table(COLUMNS, [case_row(case) for case in cases], indent='  ')}"
+            if energy := [row for case in cases for row in energy_rows(case)]:
+                yield table(ENERGY_COLUMNS, energy, indent="  ")
+            if notes := list(notes_on(cases)):
+                yield "\n".join(paragraph(note, "  ", hang="    ") for note in notes)
+        if host.sentences:
+            yield "\n".join(paragraph(sentence, "  ", hang="    ") for sentence in host.sentences)
+
+
+def _markdown(result: RunResult) -> Iterator[str]:
+    yield f"## {markdown_text(_run_line(result.info))}"
+    for host in result.hosts:
+        if problem := _host_problem(host):
+            yield f"**{markdown_text(host.name)}**: {markdown_text(problem)}"
+        for device, cases in by_device(host).items():
+            yield f"### {markdown_text(_device_line(host, device))}"
+            yield markdown_table(COLUMNS, [case_row(case) for case in cases])
+            if energy := [row for case in cases for row in energy_rows(case)]:
+                yield markdown_table(ENERGY_COLUMNS, energy)
+            if notes := list(notes_on(cases)):
+                yield "\n".join(f"- {markdown_text(note)}" for note in notes)
+        if host.sentences:
+            yield "\n".join(f"- {markdown_text(sentence)}" for sentence in host.sentences)
+
+
+def _run_line(info: RunInfo) -> str:
+    commit = info.commit and f"commit {info.commit[:8]}"
+    return " · ".join(filter(None, [info.plan, info.label, f"run {info.run}", format_date(info.started), commit]))
+
+
+def format_date(iso_utc: str) -> str:
+    return f"{iso_utc[:10]} {iso_utc[11:16]} UTC"
+
+
+def _host_problem(host: HostResult) -> str | None:
+    if host.status != "ok":
+        return ": ".join(filter(None, [host.status, host.error]))
+    return (
+        None
+        if host.cases or host.tracker
+        else "no case of this plan applies: its entries are for other groups, or for a GPU that torch can use."
+    )
+
+
+def by_device(host: HostResult) -> dict[str, list[CaseResult]]:
+    grouped: dict[str, list[CaseResult]] = {}
+    for case in host.cases:
+        grouped.setdefault(case.device, []).append(case)
+    return grouped
+
+
+def _device_line(host: HostResult, device: str) -> str:
+    system, facts = host.system, torch_device(host.system, device)
+    chip = (
+        system.get("jetson", {}).get("module")
+        or facts.get("name")
+        or (system.get("cpu") if facts or device == HOST_DEVICE else None)
+    )
+    threads = facts.get("threads") and counted(facts["threads"], "thread")
+    torch = facts and f"torch {system['torch']}"
+    return " · ".join(str(part) for part in [host.name, device, chip, threads, torch] if part)
+
+
+def notes_on(cases: list[CaseResult]) -> Iterator[str]:
+    """Remarks, then findings. What holds for several cases is said once."""
+    remarks: dict[str, list[CaseResult]] = {}
+    findings: dict[str, dict[str, list[CaseResult]]] = {}
+    for case in cases:
+        if said := "; ".join(case_remarks(case)):
+            remarks.setdefault(said, []).append(case)
+        for finding in case.findings:
+            findings.setdefault(finding.code, {}).setdefault(finding.message, []).append(case)
+    for remark, concerned in remarks.items():
+        yield f"{_subject(concerned, cases)}: {remark}"
+    for code, messages in findings.items():
+        for message, concerned in list(messages.items())[:_MESSAGES_PER_FINDING]:
+            yield f"! {_subject(concerned, cases)}: {message}"
+        if rest := [case for concerned in list(messages.values())[_MESSAGES_PER_FINDING:] for case in concerned]:
+            yield f"! {_subject(rest, cases)}: also {code}; --format json has the figures."
+
+
+def _subject(concerned: list[CaseResult], cases: list[CaseResult]) -> str:
+    if len(concerned) == len(cases) > 1:
+        return "every case"
+    return first_few([case_label(case.workload, case.params) for case in concerned])
+
+
+def _csv(result: RunResult) -> str:
+    rows: list[Mapping[str, Any]] = []
+    for host in result.hosts:
+        place = {"run": result.info.run, "host": host.name}
+        if host.status != "ok":
+            rows.append({**place, "status": host.status, "reason": host.error})
+        rows += [{**place, **_csv_row(case)} for case in host.cases]
+    header = [*_CSV_COLUMNS, *sorted({name for row in rows for name in row} - set(_CSV_COLUMNS))]
+    return csv_rows([header, *([row.get(name) for name in header] for row in rows)])
+
+
+def _csv_row(case: CaseResult) -> dict[str, Any]:
+    seconds = case.seconds
+    return {
+        "device": case.device,
+        "case": case.id,
+        "workload": case.workload,
+        "status": case.status,
+        "reason": case.reason,
+        **({"seconds": seconds.median, "seconds_low": seconds.low, "seconds_high": seconds.high} if seconds else {}),
+        **case.metrics,
+        **{f"joules.{energy.scope}": energy.joules for energy in case.energy},
+        **{f"figures.{name}": value for name, value in (case.figures or {}).items()},
+        "findings": " ".join(finding.code for finding in case.findings),
+    }

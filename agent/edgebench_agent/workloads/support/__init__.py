@@ -1,1 +1,0 @@
-"""What the torch workloads share. Only the worker imports it."""

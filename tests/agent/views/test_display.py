@@ -1,0 +1,77 @@
+import csv
+import io
+
+import pytest
+
+from edgebench_agent.base.units import format_seconds, with_prefix
+from edgebench_agent.core.result import HostResult, RunInfo, RunResult
+from edgebench_agent.views.results import render_result
+from tests.support.journals import GPU_HEAT, GPU_LOAD, GPU_POWER, SM_CLOCK, SyntheticRun, matmul_at, throttled
+
+INFO = RunInfo("20260101-000000-abcdef", "quick", None, "2026-01-01T00:00:00+00:00", "0123456789abcdef")
+HOSTILE = "=cmd|' /c calc'!A1 \x1b]0;title\x07 <b>x</b>"
+
+
+@pytest.mark.parametrize(
+    ("shown", "expected"),
+    [
+        (with_prefix(14.87e12, "FLOP/s"), "14.9 TFLOP/s"),
+        (with_prefix(999.7e9, "FLOP/s"), "1.00 TFLOP/s"),
+        (with_prefix(0, "W"), "0 W"),
+        (format_seconds(0.0000489), "48.9 µs"),
+        (format_seconds(0.99996), "1.00 s"),
+        (format_seconds(3725), "1 h 2 min"),
+    ],
+)
+def test_figures_have_three_digits(shown, expected):
+    assert shown == expected
+
+
+def test_a_full_gpu_table_fits_100_columns_and_keeps_what_matters():
+    run = SyntheticRun()
+    readings = {SM_CLOCK: 1300.5e6, GPU_LOAD: 0.99, GPU_POWER: 31.5, GPU_HEAT: 61, throttled("power_cap"): 1}
+    run.steady(*matmul_at(run, 14.87, "fp32-default", "tf32", 10), readings)
+    for variant, seconds in (("standard", 0.02), ("optimized", 0.004)):
+        metrics = {"items": 1e5, "peak_memory_bytes": 2e9, "kernel_seconds": 0.001}
+        run.steady(run.case("pinn", metrics=metrics, phase="forward", points=10**5, variant=variant), seconds, readings)
+    lines = render_result(RunResult(INFO, [run.host()]), "table").splitlines()
+    assert max(map(len, lines)) <= 100
+    assert lines[4].split()[:10] == [
+        "matmul",
+        "fp32-default",
+        "4096",
+        "9.24",
+        "ms",
+        "0.0%",
+        "14.9",
+        "TFLOP/s",
+        "70%",
+        "10",
+    ]
+    assert "5.0×" in lines[6]
+    assert sum("power limit held" in line for line in lines) == 1
+
+
+@pytest.fixture
+def hostile():
+    run = SyntheticRun()
+    run.steady(run.case("command", "host", name=HOSTILE, run="true"), 0.1)
+    run.done(run.case("command", "host", run="false"), "failed", HOSTILE)
+    return RunResult(INFO, [run.host(), HostResult(HOSTILE, "unreachable", HOSTILE, {}, [])])
+
+
+@pytest.mark.parametrize("form", ["table", "markdown", "csv", "json"])
+def test_no_escape_reaches_the_terminal(hostile, form):
+    assert render_result(hostile, form).replace("\n", "").isprintable()
+
+
+def test_markdown_keeps_its_columns_and_shows_no_html(hostile):
+    text = render_result(hostile, "markdown")
+    assert len({line.replace("\\|", "").count("|") for line in text.splitlines() if line.startswith("|")}) == 1
+    assert "<b>" not in text
+
+
+def test_csv_has_numbers_and_no_formulas(hostile):
+    rows = list(csv.DictReader(io.StringIO(render_result(hostile, "csv"))))
+    assert [(row["status"], row["seconds"]) for row in rows] == [("ok", "0.1"), ("failed", ""), ("unreachable", "")]
+    assert not any(cell.startswith("=") for row in rows for cell in row.values())

@@ -1,0 +1,160 @@
+import json
+import textwrap
+
+import pytest
+
+from edgebench.inventory.hosts import Address, Host
+from edgebench.inventory.load import limit_hosts, load_inventory
+from edgebench_agent.base.errors import InputError
+from tests.support.programs import AGENT, CONTROLLER, call, write_plan
+
+OURS = """
+    defaults: {labels: {site: lab}}
+    groups:
+      jetson: {python: ~/venv/bin/python, env: {A: 1, B: 2}}
+    hosts:
+      orin-1: {address: "nvidia@10.0.0.5:2222", groups: [jetson, fast], env: {B: 3}, labels: {rack: 010}}
+      orin-2: {groups: jetson, python: null, worker: docker run --rm -i image python3}
+      no:
+      010: me@[fe80::1]
+      desk: {local: true}
+"""
+
+
+def load(folder, text, name="inventory.yaml"):
+    return load_inventory(write_plan(folder, text, name))
+
+
+def test_our_own_format(tmp_path):
+    site = {"site": "lab"}
+    assert load(tmp_path, OURS) == [
+        Host(
+            "orin-1",
+            Address("10.0.0.5", "nvidia", 2222),
+            "~/venv/bin/python",
+            None,
+            {"A": "1", "B": "3"},
+            ("jetson", "fast"),
+            {**site, "rack": "010"},
+        ),
+        Host(
+            "orin-2",
+            Address("orin-2"),
+            None,
+            "docker run --rm -i image python3",
+            {"A": "1", "B": "2"},
+            ("jetson",),
+            site,
+        ),
+        Host("no", Address("no"), labels=site),
+        Host("010", Address("fe80::1", "me"), labels=site),
+        Host("desk", None, labels=site),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("", "1: 'hosts' must name at least one host"),
+        ("host:\n  a:", "1: an inventory has no key 'host'. Did you mean 'hosts'?"),
+        ("hosts:\n  a: {adress: x}", "2: a host has no key 'adress'. Did you mean 'address'?"),
+        ("hosts:\n  a:\n    address: -oProxyCommand=x", "3: '-oProxyCommand=x' is not a host"),
+        ("hosts:\n  a:\n  a:", "3: duplicate key 'a'"),
+        ("hosts:\n  a: {labels: {host: x}}", "2: the label 'host' has a meaning"),
+        ("hosts:\n  a: {env: {'A;B': x}}", "2: 'A;B' is not a valid name"),
+        ('hosts:\n  a: {env: {A: "x\\ny"}}', "2: A: this has several lines"),
+        ("groups: {jetsn: {}}\nhosts:\n  a: {groups: jetson}", "1: no host is in the group 'jetsn'. Did you mean"),
+        ("hosts:\n" + "".join(f"  h{n}:\n" for n in range(5001)), "5,001 hosts are over the limit of 5,000"),
+    ],
+    ids=range(10),
+)
+def test_mistakes_name_their_place(tmp_path, text, said):
+    with pytest.raises(InputError) as raised:
+        load(tmp_path, text)
+    assert said in str(raised.value)
+    assert str(raised.value).startswith(f"{tmp_path}/inventory.yaml:")
+
+
+@pytest.mark.parametrize(
+    ("limits", "names"),
+    [
+        (["no"], ["no"]),
+        (["orin-*"], ["orin-1", "orin-2"]),
+        (["desk,fast"], ["orin-1", "desk"]),
+        (["jetson", "!fast"], ["orin-2"]),
+        (["!jetson"], ["no", "010", "desk"]),
+    ],
+)
+def test_limit(tmp_path, limits, names):
+    assert [host.name for host in limit_hosts(load(tmp_path, OURS), limits)] == names
+
+
+def test_a_limit_that_matches_nothing_is_a_mistake(tmp_path):
+    with pytest.raises(InputError, match="Did you mean 'jetson'"):
+        limit_hosts(load(tmp_path, OURS), ["desk", "jetsno"])
+
+
+ANSIBLE = {
+    "hosts": """
+        desk ansible_connection=local
+        [orin]
+        orin-[1:2] ansible_user=nvidia ansible_port=2222
+        [jetson:children]
+        orin
+        [jetson:vars]
+        ansible_python_interpreter=/opt/venv/bin/python
+        ansible_ssh_common_args=-o ProxyJump=gate
+    """,
+    "hosts.yml": """
+        all:
+          hosts: {desk: {ansible_connection: local}}
+          children:
+            jetson:
+              vars: {ansible_python_interpreter: /opt/venv/bin/python, ansible_ssh_common_args: -o ProxyJump=gate}
+              children:
+                orin: {hosts: {"orin-[1:2]": {ansible_user: nvidia, ansible_port: 2222}}}
+    """,
+}
+
+
+@pytest.mark.parametrize("name", ANSIBLE)
+def test_ansibles_formats(tmp_path, name):
+    (tmp_path / "host_vars").mkdir()
+    (tmp_path / "host_vars/desk.yml").write_text("edgebench_labels: {site: home}")
+    orins = [
+        Host(
+            host,
+            Address(host, "nvidia", 2222, ("-o", "ProxyJump=gate")),
+            "/opt/venv/bin/python",
+            groups=("jetson", "orin"),
+        )
+        for host in ("orin-1", "orin-2")
+    ]
+    assert load(tmp_path, ANSIBLE[name], name) == [Host("desk", None, labels={"site": "home"}), *orins]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("[a\n", "cannot read it"), ("a ansible_host='{{ x }}'", "a: ansible_host is a template"), ("h[0:5000]", "5,001")],
+)
+def test_what_ansible_leaves_unread_is_refused(tmp_path, text, said):
+    with pytest.raises(InputError, match=said):
+        load(tmp_path, text, "hosts.ini")
+
+
+def test_an_entry_is_limited_to_groups(tmp_path):
+    plan = """
+        defaults: {budget: 10ms}
+        benchmarks: [{workload: command, run: 'true'}, {workload: command, run: ':', groups: [jetson]}]
+    """
+    inventory = write_plan(tmp_path, "hosts: {a: {local: true, groups: jetson}, b: {local: true}}", "inventory.yaml")
+    result = json.loads(call(CONTROLLER, "run", write_plan(tmp_path, plan), "-i", inventory, "--format", "json").stdout)
+    assert [[case["id"] for case in host["cases"]] for host in result["hosts"]] == [
+        ["command[run=true]", "command[run=:]"],
+        ["command[run=true]"],
+    ]
+    for options, count in (([], 1), (["--group", "jetson"], 2)):
+        listed = call(AGENT, "run", tmp_path / "plan.yaml", "--dry-run", "--format", "json", *options).stdout
+        assert len(json.loads(listed)["cases"]) == count
+    misspelt = write_plan(tmp_path, textwrap.dedent(plan).replace("jetson", "jetsno"))
+    assert "Did you mean 'jetson'?" in call(CONTROLLER, "run", misspelt, "-i", inventory, status=2).stderr
