@@ -139,7 +139,7 @@ def _cases(entry: _Entry) -> Iterator[Case]:
             id=case_id(workload.name, {name: value for name, value in params.items() if name not in unnamed}),
             workload=workload.name,
             params=params,
-            device=device if workload.uses_torch else HOST_DEVICE,
+            device=device if workload.runtime(params).has_devices else HOST_DEVICE,
             budget_seconds=budget,
             timeout_seconds=timeout,
             groups=groups,

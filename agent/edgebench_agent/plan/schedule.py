@@ -29,7 +29,9 @@ class Batch:
 def worker_kind(case: Case, environment: Mapping[str, str]) -> WorkerKind:
     workload = WORKLOADS[case.workload]
     inherits = workload.inherits_environment(case.params)
-    return WorkerKind(workload.uses_torch, frozenset() if inherits else arithmetic_overrides(environment))
+    return WorkerKind(
+        workload.runtime(case.params).has_devices, frozenset() if inherits else arithmetic_overrides(environment)
+    )
 
 
 def schedule(cases: Mapping[int, Case], environment: Mapping[str, str]) -> list[Batch]:

@@ -23,7 +23,9 @@ def choose_python(stage: Stage, worker: WorkerClient) -> str | None:
     """Why there is no torch, if the plan needs one and there is none."""
     if stage.job.worker:
         _add(stage, _ask_container(worker))
-    first = next((case for case in stage.job.plan.cases if WORKLOADS[case.workload].uses_torch), None)
+    first = next(
+        (case for case in stage.job.plan.cases if WORKLOADS[case.workload].runtime(case.params).has_devices), None
+    )
     if first is None:
         return None
     problems: list[str] = []

@@ -131,7 +131,7 @@ class Session:
         self.forget()
         self._backend.release()
         workload = WORKLOADS[case["workload"]]
-        if workload.uses_torch:
+        if workload.runtime(case["params"]).has_devices:
             from edgebench_agent.runtimes.torch.backend import open_backend
 
             inherits = workload.inherits_environment(case["params"])

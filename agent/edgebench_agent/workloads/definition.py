@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Callable, Mapping, Sequence
 
 from edgebench_agent.core.case import Params
+from edgebench_agent.runtimes.definition import Runtime
+from edgebench_agent.runtimes.registry import TORCH
 from edgebench_agent.workloads.parameters import Parameter
 
 
@@ -18,7 +20,7 @@ class Workload:
     version: int
     parameters: Mapping[str, Parameter]
     label: Callable[[Params], str]
-    uses_torch: bool = True
+    runtime: Callable[[Params], Runtime] = lambda params: TORCH
     runs_users_code: bool = False
     # Long or stateful cases are built once and not interleaved.
     runs_alone: Callable[[Params], bool] = lambda params: False

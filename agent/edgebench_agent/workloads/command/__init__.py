@@ -4,6 +4,7 @@ import re
 
 from edgebench_agent.base.errors import quoted
 from edgebench_agent.core.case import Params
+from edgebench_agent.runtimes.registry import PROCESS
 from edgebench_agent.workloads.definition import Workload
 from edgebench_agent.workloads.parameters import Parameter, Shape, any_text, relative_path, text
 
@@ -34,7 +35,7 @@ WORKLOAD = Workload(
         "figures": Parameter(parse_pattern, shape=Shape.NAMED_VALUES, in_id=False),
     },
     label=_label,
-    uses_torch=False,
+    runtime=lambda params: PROCESS,
     inherits_environment=lambda params: True,
     attachments=lambda params: params.get("files", []),
 )

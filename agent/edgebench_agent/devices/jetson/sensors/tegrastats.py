@@ -22,7 +22,6 @@ _WANTED_LABELS = {
 
 
 def _parse(line: str) -> Iterator[Reading]:
-    # Its patterns take a while to compile, which other devices need not wait for.
     for one in parse_line(line).readings:
         if one.name in _WANTED or (one.name in _WANTED_LABELS and one.labels[0][1] in _WANTED_LABELS[one.name]):
             yield one
