@@ -6,8 +6,7 @@ import time
 
 import torch
 
-from edgebench_agent import MetaLearningResult
-from edgebench_agent import PerformanceTracker
+from edgebench_agent import MetaLearningResult, PerformanceTracker
 
 META_STEPS, TASKS, SHOTS, ADAPTATION_STEPS, WIDTH = 500, 16, 10, 1, 32
 

@@ -6,9 +6,7 @@ import time
 import torch
 from torch import nn
 
-from edgebench_agent import PerformanceConfig
-from edgebench_agent import PerformanceTracker
-from edgebench_agent import TrainingMetrics
+from edgebench_agent import PerformanceConfig, PerformanceTracker, TrainingMetrics
 
 SYMBOLS, LENGTH, WIDTH = 10, 6, 32
 EPOCHS, STEPS, BATCH = 6, 30, 32
