@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Mapping
 
 from edgebench_agent.core import names
+from edgebench_agent.core.case import is_gpu
 from edgebench_agent.timing.statistics import Estimate
 
 FORMAT = 1
@@ -122,6 +123,21 @@ def own_view(case: CaseResult) -> CaseResult:
     if case.device != "cpu":
         return case
     return dataclasses.replace(case, telemetry=[one for one in case.telemetry if "gpu" not in one.labels])
+
+
+def highest_mean(telemetry: list[Summary], name: str, **labels: str) -> float | None:
+    return max((one.mean for one in select(telemetry, name, **labels) if one.mean > 0), default=None)
+
+
+def clock_hertz(case: CaseResult) -> float | None:
+    """Of the chip that did the work. Of several CPUs, the fastest: idle ones slow down."""
+    if is_gpu(case.device):
+        return highest_mean(case.telemetry, names.GPU_CLOCK, domain="sm")
+    return highest_mean(case.telemetry, names.CPU_CLOCK)
+
+
+def power_watts(case: CaseResult) -> float | None:
+    return highest_mean(case.telemetry, names.MODULE_POWER) or highest_mean(case.telemetry, names.GPU_POWER)
 
 
 def hottest_celsius(telemetry: list[Summary]) -> float | None:

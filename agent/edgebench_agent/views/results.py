@@ -3,34 +3,23 @@
 from __future__ import annotations
 
 import json
-from typing import Any, Iterator, Mapping
+from typing import Iterator
 
 from edgebench_agent.base.text import counted, first_few
 from edgebench_agent.core.case import HOST_DEVICE
 from edgebench_agent.core.result import CaseResult, HostResult, RunInfo, RunResult, torch_device
 from edgebench_agent.views.cases import COLUMNS, ENERGY_COLUMNS, case_label, case_remarks, case_row, energy_rows
-from edgebench_agent.views.text import csv_rows, markdown_table, markdown_text, paragraph, table
+from edgebench_agent.views.rows import result_csv
+from edgebench_agent.views.text import markdown_table, markdown_text, paragraph, table
 
 _MESSAGES_PER_FINDING = 2
-_CSV_COLUMNS = (
-    "run",
-    "host",
-    "device",
-    "case",
-    "workload",
-    "status",
-    "reason",
-    "seconds",
-    "seconds_low",
-    "seconds_high",
-)
 
 
 def render_result(result: RunResult, form: str) -> str:
     if form == "json":
         return json.dumps(result.as_json())
     if form == "csv":
-        return _csv(result)
+        return result_csv(result)
     return "\n\n".join(_markdown(result) if form == "markdown" else _plain(result))
 
 
@@ -126,30 +115,3 @@ def _subject(concerned: list[CaseResult], cases: list[CaseResult]) -> str:
     if len(concerned) == len(cases) > 1:
         return "every case"
     return first_few([case_label(case.workload, case.params) for case in concerned])
-
-
-def _csv(result: RunResult) -> str:
-    rows: list[Mapping[str, Any]] = []
-    for host in result.hosts:
-        place = {"run": result.info.run, "host": host.name}
-        if host.status != "ok":
-            rows.append({**place, "status": host.status, "reason": host.error})
-        rows += [{**place, **_csv_row(case)} for case in host.cases]
-    header = [*_CSV_COLUMNS, *sorted({name for row in rows for name in row} - set(_CSV_COLUMNS))]
-    return csv_rows([header, *([row.get(name) for name in header] for row in rows)])
-
-
-def _csv_row(case: CaseResult) -> dict[str, Any]:
-    seconds = case.seconds
-    return {
-        "device": case.device,
-        "case": case.id,
-        "workload": case.workload,
-        "status": case.status,
-        "reason": case.reason,
-        **({"seconds": seconds.median, "seconds_low": seconds.low, "seconds_high": seconds.high} if seconds else {}),
-        **case.metrics,
-        **{f"joules.{energy.scope}": energy.joules for energy in case.energy},
-        **{f"figures.{name}": value for name, value in (case.figures or {}).items()},
-        "findings": " ".join(finding.code for finding in case.findings),
-    }

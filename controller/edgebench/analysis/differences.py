@@ -8,7 +8,16 @@ from typing import Any
 
 from edgebench_agent.base.units import three_digits
 from edgebench_agent.core import names
-from edgebench_agent.core.result import CaseResult, HostResult, hottest_celsius, own_view, select
+from edgebench_agent.core.result import (
+    CaseResult,
+    HostResult,
+    clock_hertz,
+    highest_mean,
+    hottest_celsius,
+    own_view,
+    power_watts,
+    select,
+)
 from edgebench_agent.devices.system import chip_name
 
 _SYSTEM_FACTS = {
@@ -19,7 +28,14 @@ _SYSTEM_FACTS = {
     "Python": "python",
     "edgebench": "agent",
 }
-_NOTABLE_CLOCK_RATIO, _NOTABLE_POWER_RATIO, _NOTABLE_CELSIUS = 1.02, 1.15, 8
+# The smallest differences that are worth a mention.
+_CLOCK_RATIO, _POWER_RATIO, _NOTABLE_CELSIUS = 1.02, 1.15, 8
+_CONDITIONS: list[tuple[str, Callable[[CaseResult], float | None], float, str]] = [
+    ("clock", clock_hertz, _CLOCK_RATIO, "MHz"),
+    ("memory clock", lambda case: highest_mean(case.telemetry, names.GPU_CLOCK, domain="memory"), _CLOCK_RATIO, "MHz"),
+    ("power limit", lambda case: highest_mean(case.telemetry, names.GPU_POWER_LIMIT), _CLOCK_RATIO, "W"),
+    ("power", power_watts, _POWER_RATIO, "W"),
+]
 # The share of a change that may be left over when the clock is said to explain it.
 _UNEXPLAINED_SHARE = 0.2
 
@@ -34,8 +50,8 @@ def case_differences(old: CaseResult, new: CaseResult) -> list[str]:
 
 
 def clock_explains(old: CaseResult, new: CaseResult, time_ratio: float) -> bool:
-    before, after = _clock(old), _clock(new)
-    if old.device != new.device or not before or not after or not _differ(before, after, _NOTABLE_CLOCK_RATIO):
+    before, after = clock_hertz(old), clock_hertz(new)
+    if old.device != new.device or not before or not after or not _differ(before, after, _CLOCK_RATIO):
         return False
     return abs(math.log(time_ratio * after / before)) <= _UNEXPLAINED_SHARE * abs(math.log(time_ratio))
 
@@ -76,41 +92,14 @@ def _changed(old: dict[str, object], new: dict[str, object]) -> list[str]:
 
 
 def _moved(old: CaseResult, new: CaseResult) -> Iterator[str]:
-    figures: list[tuple[str, Callable[[CaseResult], float | None], float, str]] = [
-        ("clock", _clock, _NOTABLE_CLOCK_RATIO, "MHz"),
-        (
-            "memory clock",
-            lambda case: _highest(case, names.GPU_CLOCK, 1e6, domain="memory"),
-            _NOTABLE_CLOCK_RATIO,
-            "MHz",
-        ),
-        ("power limit", lambda case: _highest(case, names.GPU_POWER_LIMIT), _NOTABLE_CLOCK_RATIO, "W"),
-        (
-            "power",
-            lambda case: _highest(case, names.MODULE_POWER) or _highest(case, names.GPU_POWER),
-            _NOTABLE_POWER_RATIO,
-            "W",
-        ),
-    ]
-    for title, figure, notable, unit in figures:
+    for title, figure, notable, unit in _CONDITIONS:
         before, after = figure(old), figure(new)
         if before and after and _differ(before, after, notable):
-            shown = three_digits if unit == "W" else round
-            yield f"{title} {shown(before)} → {shown(after)} {unit}"
+            shown = [three_digits(one) if unit == "W" else round(one / 1e6) for one in (before, after)]
+            yield f"{title} {shown[0]} → {shown[1]} {unit}"
     before, after = hottest_celsius(old.telemetry), hottest_celsius(new.telemetry)
     if before is not None and after is not None and abs(after - before) >= _NOTABLE_CELSIUS:
         yield f"temperature {before:.0f} → {after:.0f} °C"
-
-
-def _clock(case: CaseResult) -> float | None:
-    """MHz of the chip that did the work. Of several CPUs, the fastest: idle ones slow down."""
-    if case.device.startswith(("cuda", "mps")):
-        return _highest(case, names.GPU_CLOCK, 1e6, domain="sm")
-    return _highest(case, names.CPU_CLOCK, 1e6)
-
-
-def _highest(case: CaseResult, name: str, unit: float = 1, **labels: str) -> float | None:
-    return max((one.mean / unit for one in select(case.telemetry, name, **labels) if one.mean > 0), default=None)
 
 
 def _differ(before: float, after: float, notable_ratio: float) -> bool:
