@@ -1,0 +1,13 @@
+"""Derived results that a release got wrong, and that are now computed differently on purpose.
+
+Under each release, a key is a field's dotted path or the end of one, and its value is the reason:
+
+    "energy.joules": "Pauses between rounds were counted as work."
+
+A failing test prints the path: `json.hosts.cases.energy.joules`, `csv.COLUMN`, `table.CASE` or `metrics.NAME`.
+A corrected field must still be there, but what it holds is not compared. Raw measurements never belong here.
+"""
+
+CORRECTED = {
+    "52afca6": {},
+}
