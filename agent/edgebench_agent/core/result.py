@@ -99,6 +99,10 @@ class RunResult:
     hosts: list[HostResult]
 
     @property
+    def is_running(self) -> bool:
+        return any(host.status == "running" for host in self.hosts)
+
+    @property
     def exit_status(self) -> int:
         return 0 if all(host.succeeded for host in self.hosts) else 1
 

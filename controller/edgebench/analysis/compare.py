@@ -50,6 +50,9 @@ class Comparison:
     threshold: float
     rows: list[Row]
     hosts: list[HostNotes]
+    # What each side was, like "baseline main".
+    old: str = ""
+    new: str = ""
 
     @property
     def exit_status(self) -> int:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +23,10 @@ class Side:
     runs: list[RunResult]
     is_stored: bool = True
 
+    @classmethod
+    def of_run(cls, result: RunResult) -> Side:
+        return cls(f"run {result.info.run}", [result])
+
     def hosts(self) -> dict[str, list[HostResult]]:
         found: dict[str, list[HostResult]] = {}
         for host in (host for run in self.runs for host in run.hosts):
@@ -36,7 +39,7 @@ def load_side(reference: str, store: Store | None = None) -> Side:
     path = Path(reference)
     if os.path.exists(path) and not path.is_dir():
         return Side(reference, [parse_result(read_file(path), path)[0]], is_stored=False)
-    with _opened(store) as opened:
+    with contextlib.nullcontext(store) if store else open_store() as opened:
         known = baselines.listed(opened)
         if reference in known:
             return Side(f"baseline {reference}", [result_of(opened, info) for info in known[reference]])
@@ -45,7 +48,7 @@ def load_side(reference: str, store: Store | None = None) -> Side:
         except InputError as error:
             nearest = f" Baselines: {', '.join(known)}." if known else ""
             raise InputError(f"{quoted(reference)} is no file or baseline, and {error}{nearest}") from None
-        return Side(f"run {info.run}", [result_of(opened, info)])
+        return Side.of_run(result_of(opened, info))
 
 
 def pair_hosts(old: Side, new: Side, old_host: str | None = None, new_host: str | None = None) -> list[Pair]:
@@ -60,7 +63,7 @@ def pair_hosts(old: Side, new: Side, old_host: str | None = None, new_host: str 
 
 def pair_with_run(baseline: Side, result: RunResult) -> list[Pair]:
     """Only the run's own hosts: one that was not asked for is not missing."""
-    return [(old, new) for old, new in pair_hosts(baseline, Side("", [result])) if new]
+    return [(old, new) for old, new in pair_hosts(baseline, Side.of_run(result)) if new]
 
 
 def _named(hosts: dict[str, list[HostResult]], name: str | None, other: str | None, side: Side) -> list[HostResult]:
@@ -68,9 +71,3 @@ def _named(hosts: dict[str, list[HostResult]], name: str | None, other: str | No
     if chosen not in hosts:
         raise InputError(f"{side.name} has no host {quoted(chosen)}. {suggest(chosen, hosts, most=20)}")
     return hosts[chosen]
-
-
-@contextlib.contextmanager
-def _opened(store: Store | None) -> Iterator[Store]:
-    with contextlib.nullcontext(store) if store else open_store() as opened:
-        yield opened

@@ -6,10 +6,10 @@ from dataclasses import asdict
 
 import click
 
-from edgebench.analysis.compare import compare_hosts
 from edgebench.analysis.display import COLUMNS, cells, render_comparison
 from edgebench.analysis.outliers import describe_outlier, find_outliers, peer_groups
-from edgebench.analysis.sides import load_side, pair_hosts
+from edgebench.analysis.sides import load_side
+from edgebench.api.stored import compare_sides
 from edgebench.cli.runs_options import complete_run, run_argument, threshold_option
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
 from edgebench_agent.core.document import Column
@@ -31,9 +31,8 @@ def compare(old: str, new: str, threshold: float, old_host: str | None, new_host
 
     Example: edgebench compare main latest --format markdown
     """
-    before, after = load_side(old), load_side(new)
-    comparison = compare_hosts(pair_hosts(before, after, old_host, new_host), threshold)
-    click.echo(render_comparison(comparison, before.name, after.name, form))
+    comparison = compare_sides(load_side(old), load_side(new), threshold, old_host, new_host)
+    click.echo(render_comparison(comparison, comparison.old, comparison.new, form))
     sys.exit(comparison.exit_status)
 
 

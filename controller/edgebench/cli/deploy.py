@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from edgebench.cli.hosts_options import Choice, Reach, choice_options, reach_options
+from edgebench.api.hosts import HostSelection, LoginOptions
+from edgebench.cli.hosts_options import login_options, selection_options
 from edgebench.cli.replies import render_replies
 from edgebench.fleet import requests as requests
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
@@ -15,35 +16,35 @@ from edgebench_agent.service.install import InstallOptions
 
 
 @click.command()
-@choice_options
-@reach_options
+@selection_options
+@login_options
 @service_options
 @format_option(*RESULT_FORMATS)
-def deploy(choice: Choice, reach: Reach, form: str, **options: Any) -> None:
+def deploy(selection: HostSelection, login: LoginOptions, form: str, **options: Any) -> None:
     """Put the agent on hosts' PATH, and run its exporter as a service.
 
     Repeating it upgrades in place, and keeps the settings that it does not name.
 
     Example: edgebench deploy -i inventory.yaml --listen 0.0.0.0:19400 --token-file token
     """
-    _carry_out(install_options(**options), choice, reach, form)
+    _carry_out(install_options(**options), selection, login, form)
 
 
 @click.command()
-@choice_options
-@reach_options
+@selection_options
+@login_options
 @format_option(*RESULT_FORMATS)
-def undeploy(choice: Choice, reach: Reach, form: str) -> None:
+def undeploy(selection: HostSelection, login: LoginOptions, form: str) -> None:
     """Remove what deploy added. Runs and their results stay.
 
     Example: edgebench undeploy -H orin-1
     """
-    _carry_out(None, choice, reach, form)
+    _carry_out(None, selection, login, form)
 
 
-def _carry_out(options: InstallOptions | None, choice: Choice, reach: Reach, form: str) -> None:
-    chosen = choice.hosts()
-    with reach.launcher() as launcher:
+def _carry_out(options: InstallOptions | None, selection: HostSelection, login: LoginOptions, form: str) -> None:
+    chosen = selection.hosts()
+    with login.launcher() as launcher:
         replies = requests.deploy(launcher, chosen, options)
     columns = [Column("agent"), Column("exporter")]
     click.echo(

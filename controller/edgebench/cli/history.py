@@ -3,7 +3,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import click
 
@@ -61,7 +60,7 @@ def _matching(ids: set[str], words: tuple[str, ...]) -> set[str]:
     return ids & set(words) or {one for one in ids if all(word.search(one) for word in whole)}
 
 
-def _records(found: list[History]) -> Iterator[dict[str, Any]]:
+def _records(found: list[History]) -> Iterator[dict[str, object]]:
     for one in found:
         for position, point in enumerate(one.points):
             facts = {**vars(point), **vars(point.info), "step": one.steps.get(position)}

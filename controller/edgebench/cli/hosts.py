@@ -4,7 +4,8 @@ import sys
 
 import click
 
-from edgebench.cli.hosts_options import Choice, Reach, choice_options, reach_options
+from edgebench.api.hosts import HostSelection, LoginOptions
+from edgebench.cli.hosts_options import login_options, selection_options
 from edgebench.cli.replies import render_replies
 from edgebench.fleet.requests import Survey, survey
 from edgebench_agent.base.text import shorten
@@ -14,16 +15,16 @@ from edgebench_agent.devices.system import chip_name
 
 
 @click.command()
-@choice_options
-@reach_options
+@selection_options
+@login_options
 @format_option(*RESULT_FORMATS)
-def hosts(choice: Choice, reach: Reach, form: str) -> None:
+def hosts(selection: HostSelection, login: LoginOptions, form: str) -> None:
     """Check hosts: device, Python, torch, sensors, and what to fix.
 
     Example: edgebench hosts -i inventory.yaml
     """
-    chosen = choice.hosts()
-    with reach.launcher() as launcher:
+    chosen = selection.hosts()
+    with login.launcher() as launcher:
         replies = survey(launcher, chosen)
     columns = [Column("device"), Column("python"), Column("path", drop_order=1), Column("torch"), Column("sensors")]
     click.echo(render_replies(replies, form, columns, _cells, lambda found: found.fixes))

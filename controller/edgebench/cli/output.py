@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 import click
 
+from edgebench.api.files import write_whole
 from edgebench_agent.cli.common import Command
 
 
@@ -24,15 +24,12 @@ def output_option(meaning: str, *names: str, default: str | None = None) -> Call
 
 
 def write_output(path: Path | None, text: str) -> None:
-    """Whole or not at all, because Prometheus or a browser may be reading the file."""
     if path is None or str(path) == "-":
         click.echo(text, nl=False)
-    elif path.is_symlink() or (path.exists() and not path.is_file()):
-        path.write_text(text, "utf-8", "replace")
     else:
-        draft = path.with_name(f".{path.name}.{os.getpid()}")
-        try:
-            draft.write_text(text, "utf-8", "replace")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_whole(path, text)
+
+
+def write_report(path: Path, page: str) -> None:
+    write_output(path, page)
+    click.echo(f"Wrote {path}", err=True)

@@ -1,15 +1,13 @@
-"""A live row per host on a terminal, and plain lines anywhere else."""
+"""A live row per host on a terminal."""
 
 from __future__ import annotations
 
 import contextlib
-import shutil
-import sys
 from collections.abc import Iterator, Sequence
 
 from edgebench_agent.base.text import printable
 from edgebench_agent.results.fold import Progress
-from edgebench_agent.views.progress import ProgressLines, describe_progress
+from edgebench_agent.views.progress import describe_progress
 
 # Drawing takes CPU time from a run on this machine.
 _REDRAWS_PER_SECOND = 2
@@ -17,6 +15,7 @@ _REDRAWS_PER_SECOND = 2
 
 class LiveRows:
     def __init__(self, hosts: Sequence[str]) -> None:
+        # rich is slow to import, and only a terminal needs it.
         from rich import progress
         from rich.console import Console
         from rich.table import Column
@@ -51,8 +50,3 @@ class LiveRows:
 
     def close(self) -> None:
         self._rows.stop()
-
-
-def progress_display(hosts: Sequence[str]) -> LiveRows | ProgressLines:
-    fits = len(hosts) < shutil.get_terminal_size().lines
-    return LiveRows(hosts) if sys.stderr.isatty() and fits else ProgressLines()

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import click
 
-from edgebench.cli.hosts_options import Choice, Reach, choice_options, reach_options, ssh_config_option
+from edgebench.api.hosts import HostSelection, LoginOptions
+from edgebench.cli.hosts_options import login_options, selection_options, ssh_config_option
 from edgebench.cli.output import output_option, write_output
 from edgebench.monitoring.files import export_files
 from edgebench.monitoring.stack import PORTS, Stack
@@ -30,24 +31,26 @@ baseline_option = click.option(
 
 
 @click.command()
-@choice_options
-@reach_options
+@selection_options
+@login_options
 @listen_option("127.0.0.1:19401")
 @secret_options(from_environment=False)
 @baseline_option
-def serve(choice: Choice, reach: Reach, listen: str, baseline: str | None, **secret_files: Path | None) -> None:
+def serve(
+    selection: HostSelection, login: LoginOptions, listen: str, baseline: str | None, **secret_files: Path | None
+) -> None:
     """Relay hosts' metrics to Prometheus over SSH.
 
     Example: edgebench serve -i inventory.yaml
     """
-    with _relaying(choice, reach, listen, baseline, load_access(**secret_files)) as server:
+    with _relaying(selection, login, listen, baseline, load_access(**secret_files)) as server:
         click.echo(f"Serving {server.url}/targets", err=True)
         server.serve_until_interrupted()
 
 
 @click.command()
-@choice_options
-@reach_options
+@selection_options
+@login_options
 @baseline_option
 @click.option(
     "--export",
@@ -55,7 +58,7 @@ def serve(choice: Choice, reach: Reach, listen: str, baseline: str | None, **sec
     metavar="DIR",
     help="Write the dashboards, rules and deployment files here, and start nothing.",
 )
-def monitor(choice: Choice, reach: Reach, baseline: str | None, export: Path | None) -> None:
+def monitor(selection: HostSelection, login: LoginOptions, baseline: str | None, export: Path | None) -> None:
     """Start the relay, Prometheus and Grafana, with dashboards and alerts.
 
     It needs Docker, or prometheus and grafana on PATH.
@@ -68,15 +71,17 @@ def monitor(choice: Choice, reach: Reach, baseline: str | None, export: Path | N
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     stack, listen = Stack(), f"127.0.0.1:{PORTS['The relay']}"
-    with contextlib.suppress(KeyboardInterrupt), _relaying(choice, reach, listen, baseline, Access()) as server:
+    with contextlib.suppress(KeyboardInterrupt), _relaying(selection, login, listen, baseline, Access()) as server:
         threading.Thread(target=server.serve_until_interrupted, daemon=True).start()
         stack.run(click.echo)
 
 
 @contextlib.contextmanager
-def _relaying(choice: Choice, reach: Reach, listen: str, baseline: str | None, access: Access) -> Iterator[Server]:
-    hosts = choice.hosts()
-    with open_store() as store, reach.launcher() as launcher:
+def _relaying(
+    selection: HostSelection, login: LoginOptions, listen: str, baseline: str | None, access: Access
+) -> Iterator[Server]:
+    hosts = selection.hosts()
+    with open_store() as store, login.launcher() as launcher:
         if baseline:
             runs_of(store, baseline)
         stored = StoredResults(store, {host.name for host in hosts}, baseline)
@@ -85,17 +90,17 @@ def _relaying(choice: Choice, reach: Reach, listen: str, baseline: str | None, a
 
 
 @click.command()
-@choice_options
+@selection_options
 @ssh_config_option
 @click.option("--port", type=click.IntRange(1, 65535), default=19400, show_default=True, help="The exporters' port.")
 @click.option("--https", "is_https", is_flag=True, help="The exporters serve TLS.")
 @output_option("Where to write it.  [default: standard output]")
-def targets(choice: Choice, ssh_config: Path | None, port: int, is_https: bool, output: Path | None) -> None:
+def targets(selection: HostSelection, ssh_config: Path | None, port: int, is_https: bool, output: Path | None) -> None:
     """Write Prometheus file discovery for deployed exporters.
 
     Example: edgebench targets -i inventory.yaml -o deploy/prometheus/targets/lab.json
     """
-    found, hidden = deployed_targets(choice.hosts(), port, is_https, ssh_config)
+    found, hidden = deployed_targets(selection.hosts(), port, is_https, ssh_config)
     write_output(output, json.dumps(found, indent=2) + "\n")
     if hidden:
         advice = "ssh reaches these through a proxy, so Prometheus may not. 'edgebench serve' can relay them."

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 import click
 
+from edgebench.api.stored import stored_result, stored_samples
 from edgebench.cli.runs_options import run_argument
-from edgebench.store.results import result_of
-from edgebench.store.store import open_store
-from edgebench.store.telemetry import Sample, samples_of
+from edgebench.store.telemetry import Sample
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
 from edgebench_agent.core.reading import reading_as_json
 from edgebench_agent.views.device import format_labels
@@ -29,13 +28,11 @@ def show(reference: str, telemetry: bool, form: str) -> None:
     """
     if telemetry and form == "markdown":
         raise click.UsageError("--telemetry prints csv or json.")
-    with open_store() as store:
-        info = store.find_run(reference)
-        if telemetry:
-            for text in _lines(samples_of(store, info.run), form):
-                click.echo(text)
-        else:
-            click.echo(render_result(result_of(store, info), form))
+    if telemetry:
+        for text in _lines(stored_samples(reference), form):
+            click.echo(text)
+    else:
+        click.echo(render_result(stored_result(reference), form))
 
 
 def _lines(samples: Iterator[Sample], form: str) -> Iterator[str]:

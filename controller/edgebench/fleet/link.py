@@ -7,7 +7,7 @@ import json
 import re
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -75,10 +75,10 @@ class Link:
             noise += len(line) + 1
         raise AgentFailed("the host sends output without end. Check its shell's start-up files.")
 
-    def request(self, action: str, **arguments: Any) -> None:
+    def request(self, action: str, **arguments: object) -> None:
         self.send(json.dumps({"action": action, "arguments": arguments}).encode() + b"\n")
 
-    def ask(self, action: str, kind: type[Answer], patience_seconds: float, **arguments: Any) -> Answer:
+    def ask(self, action: str, kind: type[Answer], patience_seconds: float, **arguments: object) -> Answer:
         self.request(action, **arguments)
         self.silence_seconds = patience_seconds
         return decoded(self.frame()[1], kind)

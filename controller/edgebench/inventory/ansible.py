@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from edgebench.inventory import fields
 from edgebench.inventory.hosts import MAX_HOSTS, Address, Host, parse_address
@@ -20,9 +20,17 @@ from edgebench_agent.base.errors import InputError, quoted
 _OVER_SSH = ("ssh", "smart", "paramiko", "paramiko_ssh")
 
 
+class _Entry(TypedDict, total=False):
+    """A group of the listing, or its `_meta`."""
+
+    hosts: list[str]
+    children: list[str]
+    hostvars: dict[str, dict[str, object]]
+
+
 def read_ansible(path: Path) -> list[Host]:
     listing = _listing(path)
-    variables = listing.pop("_meta", {}).get("hostvars", {})
+    variables = listing.get("_meta", {}).get("hostvars", {})
     groups: dict[str, list[str]] = {}
 
     def walk(group: str, above: tuple[str, ...]) -> None:
@@ -46,7 +54,7 @@ def read_ansible(path: Path) -> list[Host]:
     return hosts
 
 
-def _listing(path: Path) -> dict[str, Any]:
+def _listing(path: Path) -> dict[str, _Entry]:
     program = shutil.which("ansible-inventory") or shutil.which("ansible-inventory", path=Path(sys.executable).parent)
     if program is None:
         raise InputError(
@@ -69,7 +77,7 @@ def _listing(path: Path) -> dict[str, Any]:
     return dict(json.loads(done.stdout, object_hook=lambda found: found.get("__ansible_unsafe", found)))
 
 
-def _host(name: str, groups: tuple[str, ...], variables: Mapping[str, Any]) -> Host:
+def _host(name: str, groups: tuple[str, ...], variables: Mapping[str, object]) -> Host:
     def given(*keys: str) -> str | None:
         key = next((key for key in keys if variables.get(key) is not None), None)
         return key and _text(key, variables[key])
@@ -109,14 +117,14 @@ def _address(name: str, given: Callable[..., str | None]) -> Address | None:
     return replace(address, options=tuple(options))
 
 
-def _named(variables: Mapping[str, Any], key: str, check: Callable[[str], str]) -> dict[str, str]:
+def _named(variables: Mapping[str, object], key: str, check: Callable[[str], str]) -> dict[str, str]:
     mapping = variables.get(key) or {}
     if not isinstance(mapping, dict):
         raise ValueError(f"{key} must be a mapping. Write it like {{name: value}}.")
     return {check(name): _text(f"{key}.{name}", value) for name, value in mapping.items()}
 
 
-def _text(key: str, value: Any) -> str:
+def _text(key: str, value: object) -> str:
     if isinstance(value, (dict, list)) or "{{" in str(value):
         raise ValueError(
             f"{key} is a template, a vault or a list, which ansible-inventory leaves unread. Write it out."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypedDict
 
 from edgebench.inventory import fields
 from edgebench.inventory.hosts import MAX_HOSTS, Host, parse_address
@@ -14,6 +14,15 @@ from edgebench_agent.workloads.parameters import flag
 
 _SHARED_KEYS = ("python", "worker", "env", "labels")
 _HOST_KEYS = ("address", "local", "groups", *_SHARED_KEYS)
+
+
+class _Settings(TypedDict, total=False):
+    """What the defaults, a group or a host may set."""
+
+    python: str | None
+    worker: str | None
+    env: dict[str, str]
+    labels: dict[str, str]
 
 
 def read_native(document: Node) -> list[Host]:
@@ -42,7 +51,7 @@ def _entries(node: Node | None, top: Place) -> dict[str, tuple[Place, Node]]:
     raise place.error("'hosts' must name at least one host, like 'orin-1: {address: nvidia@10.0.0.5}'.")
 
 
-def _host(name: str, place: Place, node: Node, defaults: dict[str, Any], groups: dict[str, dict[str, Any]]) -> Host:
+def _host(name: str, place: Place, node: Node, defaults: _Settings, groups: dict[str, _Settings]) -> Host:
     _checked(name, place, fields.host_name)
     if isinstance(node, Scalar) and not node.is_null:
         node = Mapping(node.place, {"address": node}, {"address": node.place})
@@ -51,10 +60,10 @@ def _host(name: str, place: Place, node: Node, defaults: dict[str, Any], groups:
     listed = written.get("groups", Sequence(place, []))
     items = listed.items if isinstance(listed, Sequence) else [listed]
     its_groups = tuple(dict.fromkeys(single(item, "groups", fields.group_name) for item in items))
-    layers = [defaults, *(groups.get(group, {}) for group in its_groups), own]
-    settings = {key: value for layer in layers for key, value in layer.items()}
-    for key in ("env", "labels"):
-        settings[key] = {name: value for layer in layers for name, value in layer.get(key, {}).items()}
+    settings: _Settings = {"env": {}, "labels": {}}
+    for layer in (defaults, *(groups.get(group, _Settings()) for group in its_groups), own):
+        env, labels = settings["env"] | layer.get("env", {}), settings["labels"] | layer.get("labels", {})
+        settings = {**settings, **layer, "env": env, "labels": labels}
     if "local" in written and single(written["local"], "local", flag):
         if "address" in written:
             raise place.error(f"{name} is both local and at an address. Remove one.")
@@ -66,16 +75,17 @@ def _host(name: str, place: Place, node: Node, defaults: dict[str, Any], groups:
         raise written.get("address", _empty(place)).place.error(str(error)) from None
 
 
-def _shared(node: Node, what: str, known_keys: tuple[str, ...]) -> dict[str, Any]:
+def _shared(node: Node, what: str, known_keys: tuple[str, ...]) -> _Settings:
     mapping = _mapping(node, what)
     refuse_unknown_keys(mapping, known_keys, f"{what} has no key")
-    found: dict[str, Any] = {}
+    found: _Settings = {}
     for key, value in mapping.values.items():
-        if key in ("python", "worker"):
-            # A null takes back what a group or the defaults set.
-            found[key] = None if isinstance(value, Scalar) and value.is_null else single(value, key, fields.command)
-        elif key in ("env", "labels"):
-            found[key] = _named(_mapping(value, key), fields.variable_name if key == "env" else fields.label_name)
+        match key:
+            case "python" | "worker":
+                # A null takes back what a group or the defaults set.
+                found[key] = None if _is_null(value) else single(value, key, fields.command)
+            case "env" | "labels":
+                found[key] = _named(_mapping(value, key), fields.variable_name if key == "env" else fields.label_name)
     return found
 
 
@@ -94,7 +104,11 @@ def _checked(name: str, place: Place, check: Callable[[str], str]) -> str:
 
 
 def _mapping(node: Node, what: str) -> Mapping:
-    return _empty(node.place) if isinstance(node, Scalar) and node.is_null else as_mapping(node, what)
+    return _empty(node.place) if _is_null(node) else as_mapping(node, what)
+
+
+def _is_null(node: Node) -> bool:
+    return isinstance(node, Scalar) and node.is_null
 
 
 def _empty(place: Place) -> Mapping:

@@ -5,21 +5,26 @@ from __future__ import annotations
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from edgebench.inventory.hosts import Host
 from edgebench.transport.ssh_config import resolve
 from edgebench_agent.exporter.address import format_listen
 
 
-def relayed_targets(hosts: Sequence[Host], relay_address: str, is_https: bool) -> list[dict[str, Any]]:
+class Target(TypedDict):
+    targets: list[str]
+    labels: dict[str, str]
+
+
+def relayed_targets(hosts: Sequence[Host], relay_address: str, is_https: bool) -> list[Target]:
     # Prometheus escapes the path itself.
     return [_target(host, relay_address, is_https, __metrics_path__=f"/hosts/{host.name}/metrics") for host in hosts]
 
 
 def deployed_targets(
     hosts: Sequence[Host], port: int, is_https: bool, ssh_config: Path | None
-) -> tuple[list[dict[str, Any]], list[str]]:
+) -> tuple[list[Target], list[str]]:
     """The targets, and the names of the hosts that ssh reaches only through another."""
     with ThreadPoolExecutor(8) as pool:
         resolved = list(
@@ -31,7 +36,7 @@ def deployed_targets(
     return targets, [host.name for host, its in resolved if its and (its.jump or its.proxy_command)]
 
 
-def _target(host: Host, address: str, is_https: bool, **more: str) -> dict[str, Any]:
+def _target(host: Host, address: str, is_https: bool, **more: str) -> Target:
     own = {"host": host.name, "instance": host.name, "groups": ",".join(host.groups)}
     return {
         "targets": [address],

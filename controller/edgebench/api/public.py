@@ -1,0 +1,192 @@
+"""What `import edgebench` offers. docs/python.md is its manual, and all of it is promised to users."""
+
+from __future__ import annotations
+
+import copy
+import math
+import os
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from edgebench.analysis.change import THRESHOLD
+from edgebench.analysis.compare import Comparison
+from edgebench.analysis.sides import Side, load_side
+from edgebench.api import arguments
+from edgebench.api.files import write_whole
+from edgebench.api.hosts import HostSelection, LoginOptions
+from edgebench.api.reporting import report_page
+from edgebench.api.running import Observer, open_runner, prepare
+from edgebench.api.stored import compare_sides, stored_result, stored_samples
+from edgebench.inventory.fields import command
+from edgebench_agent.base.errors import EdgebenchError, InputError
+from edgebench_agent.results.fold import Progress
+from edgebench_agent.views.rows import result_rows
+
+__all__ = ["Comparison", "Error", "Progress", "Result", "compare", "load", "run"]
+
+Error: TypeAlias = EdgebenchError
+StrPath: TypeAlias = str | os.PathLike[str]
+# The columns depend on the plan, so no type can list them.
+Table: TypeAlias = list[dict[str, Any]]
+
+
+class Result:
+    """One run on all its hosts. `run` and `load` make it."""
+
+    def __init__(self, side: Side, comparison: Comparison | None = None) -> None:
+        self._side, self._result, self._comparison = side, side.runs[-1], comparison
+
+    def __repr__(self) -> str:
+        return f"<edgebench.Result of run {self.id}, label={self.label!r}, ok={self.ok}>"
+
+    @property
+    def id(self) -> str:
+        return self._result.info.run
+
+    @property
+    def label(self) -> str | None:
+        return self._result.info.label
+
+    @property
+    def ok(self) -> bool:
+        """No host or case failed, and the gate passed if there was one."""
+        return not (self._result.exit_status or (self._comparison and self._comparison.exit_status))
+
+    @property
+    def comparison(self) -> Comparison | None:
+        """The gate's verdicts, if `run` was given a baseline."""
+        return self._comparison
+
+    def rows(self) -> Table:
+        """A row for each case on each host, and one for each host that failed. What is not known is None."""
+        return result_rows(self._result)
+
+    def telemetry(self) -> Table:
+        """A row for each reading of each sample, with a column for each label. A result file has none."""
+        if not self._side.is_stored:
+            return []
+        with arguments.os_errors_explained():
+            rows = [
+                {"host": sample.host, "seconds": sample.seconds, "case": sample.case, "name": name, "value": value}
+                | {f"labels.{key}": text for key, text in labels}
+                for sample in stored_samples(self.id)
+                for name, labels, value in sample.readings
+            ]
+        empty = {name: None for row in rows for name in row}
+        return [empty | row for row in rows]
+
+    def as_json(self) -> dict[str, Any]:
+        """What `--format json` prints. It is the caller's own copy."""
+        return copy.deepcopy(self._result.as_json())
+
+    def report(self, path: StrPath, *, baseline: Result | StrPath | None = None, threshold: float = THRESHOLD) -> None:
+        """Writes the HTML report. With no baseline, it compares with the one that was set last."""
+        with arguments.os_errors_explained():
+            output, threshold = arguments.output_path("path", path), arguments.threshold(threshold)
+            old = None if baseline is None else _side("baseline", baseline)
+            if self._side.is_stored:
+                # It may have been removed since.
+                stored_result(self.id)
+            write_whole(output, report_page(self._side, old, threshold))
+
+
+def run(
+    plan: StrPath = "quick",
+    hosts: str | Iterable[str] | None = None,
+    *,
+    label: str | None = None,
+    inventory: StrPath | None = None,
+    limit: str | Iterable[str] | None = None,
+    python: StrPath | None = None,
+    baseline: Result | StrPath | None = None,
+    threshold: float = THRESHOLD,
+    report: StrPath | None = None,
+    ssh_config: StrPath | None = None,
+    accept_new: bool = False,
+    parallel: int = 8,
+    reconnect_seconds: float = 300,
+    progress: Callable[[str, Progress], object] | None = None,
+) -> Result:
+    """Runs a plan on hosts, or on this machine if none is named, and stores the result.
+
+    A host or case that fails raises nothing: see `Result.ok`, and the status and reason in its row.
+    """
+    if hosts is not None and inventory is not None:
+        raise InputError("hosts and inventory do not go together. Narrow an inventory with limit.")
+    if progress is not None and not callable(progress):
+        raise arguments.wrong("progress", progress, "a function of a host's name and its progress")
+    if not isinstance(accept_new, bool):
+        raise arguments.wrong("accept_new", accept_new, "True or False")
+    label = None if label is None else arguments.text("label", label)
+    python = None if python is None else arguments.text("python", arguments.name_or_path("python", python), command)
+    threshold = arguments.threshold(threshold)
+    logins = arguments.number("parallel", parallel, lambda n: n >= 1 and n.is_integer(), "a whole number from 1")
+    patience = arguments.number("reconnect_seconds", reconnect_seconds, lambda s: 0 < s < math.inf, "seconds above 0")
+    observer = _CallbackObserver(progress)
+    with arguments.os_errors_explained():
+        selection = HostSelection(
+            arguments.texts("hosts", hosts),
+            arguments.existing_path("inventory", inventory),
+            arguments.texts("limit", limit),
+            python,
+        )
+        login = LoginOptions(arguments.existing_path("ssh_config", ssh_config), int(logins), accept_new)
+        output = None if report is None else arguments.output_path("report", report)
+        cases, chosen = prepare(arguments.name_or_path("plan", plan), selection, observer)
+        old = None if baseline is None else _side("baseline", baseline)
+        with open_runner(login, patience, observer) as runner:
+            outcome = runner.run(cases, chosen, label, old, threshold)
+        if output:
+            write_whole(output, outcome.report_page())
+    if observer.failure:
+        raise observer.failure
+    return Result(Side.of_run(outcome.result), outcome.comparison)
+
+
+def load(run: StrPath = "latest") -> Result:
+    """A result file, a baseline's newest run, or a stored run by its id, a prefix of that, its label or `latest`."""
+    with arguments.os_errors_explained():
+        side = _side("run", run)
+    return Result(replace(side, runs=side.runs[-1:]))
+
+
+def compare(
+    old: Result | StrPath,
+    new: Result | StrPath = "latest",
+    *,
+    threshold: float = THRESHOLD,
+    old_host: str | None = None,
+    new_host: str | None = None,
+) -> Comparison:
+    """A verdict for each host and case. Each side is a `Result`, or anything that `load` takes."""
+    old_host = None if old_host is None else arguments.text("old_host", old_host)
+    new_host = None if new_host is None else arguments.text("new_host", new_host)
+    with arguments.os_errors_explained():
+        return compare_sides(_side("old", old), _side("new", new), arguments.threshold(threshold), old_host, new_host)
+
+
+def _side(name: str, given: object) -> Side:
+    return given._side if isinstance(given, Result) else load_side(arguments.name_or_path(name, given))
+
+
+class _CallbackObserver(Observer):
+    """Calls the user's function, one call at a time. If it raises, the run still ends and is stored."""
+
+    def __init__(self, callback: Callable[[str, Progress], object] | None) -> None:
+        self.failure: BaseException | None = None
+        self._callback = callback
+        self._lock = threading.Lock()
+
+    def update(self, host: str, progress: Progress) -> None:
+        with self._lock:
+            if self._callback and self.failure is None:
+                try:
+                    self._callback(host, progress)
+                except BaseException as failure:
+                    self.failure = failure
+
+    def interrupted(self) -> None:
+        """Or a script that makes runs in a loop would go on to the next."""
+        raise KeyboardInterrupt
