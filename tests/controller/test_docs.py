@@ -42,7 +42,7 @@ def test_every_metric_and_finding_is_documented():
     assert [
         name for name in DESCRIPTIONS if f"`{name}" not in monitoring + (ROOT / "docs/tracker.md").read_text()
     ] == []
-    rules = "".join(file.read_text() for file in ROOT.glob("agent/edgebench_agent/results/findings/*.py"))
+    rules = "".join(file.read_text() for file in ROOT.glob("agent/edgebench_agent/**/*.py"))
     codes = re.findall(r'Finding\(\s*"([a-z0-9-]+)"', rules)
     assert len(codes) >= 13
     assert [code for code in codes if f"`{code}`" not in method] == []

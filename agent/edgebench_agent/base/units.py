@@ -90,3 +90,13 @@ def format_seconds(seconds: float) -> str:
 def format_bytes(count: float) -> str:
     step = min(4, int(math.log2(max(count, 1)) / 10))
     return f"{three_digits(count / 1024**step)} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[step]}"
+
+
+def format_in(value: float, unit: str) -> str:
+    if unit == "%":
+        return f"{value:.0%}"
+    if unit == "×":
+        return f"{value:.{int(value < 100)}f}×"
+    if unit in ("s", "B"):
+        return format_seconds(value) if unit == "s" else format_bytes(value)
+    return with_prefix(value, unit) if unit else f"{value:g}"

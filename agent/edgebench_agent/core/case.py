@@ -5,9 +5,11 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any, Mapping
+from typing import Any, Dict, Mapping
 
+# Each workload has its own names in these two, and the values are any JSON.
 Params = Mapping[str, Any]
+Details = Dict[str, Any]
 # The device of a case that does not run through torch: edgebench cannot know which chip a program uses.
 HOST_DEVICE = "host"
 # The workload of the cases in a tracker's report. No plan can name it.
@@ -30,7 +32,7 @@ class PowerSetting:
 class Case:
     id: str
     workload: str
-    params: dict[str, Any]
+    params: Params
     device: str
     budget_seconds: float
     timeout_seconds: float
@@ -46,7 +48,7 @@ class Case:
         return PowerSetting(self.params.get("power_mode"), self.params.get("pin_clocks", False))
 
 
-def case_id(workload: str, params: Mapping[str, Any]) -> str:
+def case_id(workload: str, params: Params) -> str:
     parts = {}
     for name, value in params.items():
         if isinstance(value, dict):

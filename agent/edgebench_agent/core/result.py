@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
+import json
 from dataclasses import dataclass, field
 from typing import Any, Mapping
 
 from edgebench_agent.core import names
-from edgebench_agent.core.case import is_gpu
+from edgebench_agent.core.case import Details, Params, is_gpu
 from edgebench_agent.timing.statistics import Estimate
 
 FORMAT = 1
@@ -47,7 +48,7 @@ class CaseResult:
     id: str
     workload: str
     version: int
-    params: dict[str, Any]
+    params: Params
     device: str
     status: str
     reason: str | None = None
@@ -57,12 +58,22 @@ class CaseResult:
     reference_seconds: list[float] = field(default_factory=list)
     reference_before_seconds: list[float] = field(default_factory=list)
     metrics: dict[str, float] = field(default_factory=dict)
-    details: dict[str, Any] = field(default_factory=dict)
+    # The 95% interval of each metric that has a value for each round, and those values.
+    intervals: dict[str, tuple[float, float]] | None = None
+    round_metrics: dict[str, list[float]] | None = None
+    details: Details = field(default_factory=dict)
     # What a command printed, under the user's own names.
     figures: dict[str, float] | None = None
     energy: list[Energy] = field(default_factory=list)
     telemetry: list[Summary] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+
+    def with_metrics(self, **more: float) -> CaseResult:
+        return dataclasses.replace(self, metrics={**self.metrics, **more})
+
+    def key_without(self, parameter: str) -> str:
+        """The same for the cases of one device that differ only in that parameter."""
+        return json.dumps([self.device, self.workload, {**self.params, parameter: None}], sort_keys=True)
 
 
 @dataclass(frozen=True)

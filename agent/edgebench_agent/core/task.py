@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable
 
+from edgebench_agent.core.case import Details
+
 
 class Skip(Exception):
     """This device cannot run the case. The message says why."""
@@ -22,7 +24,9 @@ class Facts:
     """What a case learned beside its timings: numbers in base units, and anything else."""
 
     metrics: dict[str, float] = field(default_factory=dict)
-    details: dict[str, Any] = field(default_factory=dict)
+    details: Details = field(default_factory=dict)
+    # Metrics of the round that has just ended. The result gives the median of each, and its interval.
+    round_metrics: dict[str, float] = field(default_factory=dict)
     # The user's own figures for one round. The result gives their median.
     figures: dict[str, float] = field(default_factory=dict)
 

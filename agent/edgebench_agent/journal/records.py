@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import Any, Literal, TypedDict, Union
 
+from edgebench_agent.core.case import Details, Params
+
 JOURNAL_FORMAT = 1
 
 
@@ -48,7 +50,7 @@ class PlannedCase(TypedDict):
     id: str
     workload: str
     version: int
-    params: dict[str, Any]
+    params: Params
     device: str
 
 
@@ -66,11 +68,15 @@ class TurnRecord(TypedDict):
     case: int
 
 
-class FactsRecord(TypedDict):
+class _MaybeRoundMetrics(TypedDict, total=False):
+    round_metrics: dict[str, float]
+
+
+class FactsRecord(_MaybeRoundMetrics):
     type: Literal["facts"]
     case: int
     metrics: dict[str, float]
-    details: dict[str, Any]
+    details: Details
     figures: dict[str, float]
 
 

@@ -15,7 +15,7 @@ from edgebench_agent.core.case import HOST_DEVICE, Case, case_id
 from edgebench_agent.plan.attachments import Attachments
 from edgebench_agent.plan.document import Mapping, Node, Place, Scalar, Sequence
 from edgebench_agent.plan.model import Plan
-from edgebench_agent.plan.values import as_mapping, axes, refuse_unknown_keys, single
+from edgebench_agent.plan.values import accepts, as_mapping, axes, refuse_unknown_keys, single
 from edgebench_agent.workloads.definition import Workload
 from edgebench_agent.workloads.parameters import Parameter, Shape, choice, flag, text
 from edgebench_agent.workloads.registry import WORKLOADS
@@ -99,10 +99,13 @@ def _defaults(top: Mapping) -> dict[str, Node]:
     if "defaults" not in top.values:
         return {}
     defaults = as_mapping(top.values["defaults"], "defaults")
-    known = {**SETTINGS, **{name: p for w in WORKLOADS.values() for name, p in w.parameters.items()}}
-    refuse_unknown_keys(defaults, known, "defaults has no key")
+    tables = [SETTINGS, *(workload.parameters for workload in WORKLOADS.values())]
+    refuse_unknown_keys(defaults, dict.fromkeys(name for table in tables for name in table), "defaults has no key")
     for name, node in defaults.values.items():
-        axes(node, name, known[name])  # a wrong default is a mistake even where no entry uses it
+        # A default that no workload would take is a mistake even where no entry uses it.
+        *others, first = [table[name] for table in reversed(tables) if name in table]
+        if not any(accepts(node, name, parameter) for parameter in others):
+            axes(node, name, first)
     return defaults.values
 
 

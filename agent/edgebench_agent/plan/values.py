@@ -6,7 +6,7 @@ import math
 import re
 from typing import Any, Callable, Iterable
 
-from edgebench_agent.base.errors import quoted, suggest
+from edgebench_agent.base.errors import InputError, quoted, suggest
 from edgebench_agent.plan.document import Mapping, Node, Scalar, Sequence
 from edgebench_agent.workloads.parameters import Parameter, Shape
 
@@ -60,6 +60,14 @@ def axes(node: Node, name: str, parameter: Parameter) -> dict[tuple[str, ...], l
         else:
             found[name, key] = [single(value, label, convert)]
     return found
+
+
+def accepts(node: Node, name: str, parameter: Parameter) -> bool:
+    try:
+        axes(node, name, parameter)
+    except InputError:
+        return False
+    return True
 
 
 def _items(node: Node, name: str) -> list[Node]:

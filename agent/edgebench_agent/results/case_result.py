@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Mapping, Sequence
 
 from edgebench_agent.core import names
-from edgebench_agent.core.case import HOST_DEVICE, is_gpu
+from edgebench_agent.core.case import HOST_DEVICE, Details, is_gpu
 from edgebench_agent.core.result import CaseResult, Summary, select, torch_device
 from edgebench_agent.devices.peaks import architecture_of
 from edgebench_agent.journal.records import DoneRecord, FactsRecord, PlannedCase, RoundRecord
 from edgebench_agent.results.energy import energy_of
 from edgebench_agent.results.sustained import settled_rounds, sustained_facts
 from edgebench_agent.results.timeline import Timeline, Window
-from edgebench_agent.timing.statistics import estimate, median
+from edgebench_agent.timing.statistics import estimate, median, median_interval
 
 _UNITS_OF_WORK = ("flops", "bytes", "items")
 
@@ -22,7 +22,8 @@ _UNITS_OF_WORK = ("flops", "bytes", "items")
 class CaseRecords:
     planned: PlannedCase
     metrics: dict[str, float] = field(default_factory=dict)
-    details: dict[str, Any] = field(default_factory=dict)
+    details: Details = field(default_factory=dict)
+    round_metrics: dict[str, list[float]] = field(default_factory=dict)
     figures: dict[str, list[float]] = field(default_factory=dict)
     rounds: list[RoundRecord] = field(default_factory=list)
     done: DoneRecord | None = None
@@ -30,6 +31,8 @@ class CaseRecords:
     def add_facts(self, record: FactsRecord) -> None:
         self.metrics.update(record["metrics"])
         self.details.update(record["details"])
+        for name, value in record.get("round_metrics", {}).items():
+            self.round_metrics.setdefault(name, []).append(value)
         for name, value in record["figures"].items():
             self.figures.setdefault(name, []).append(value)
 
@@ -60,9 +63,11 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
     sustained = "sustain" in planned["params"]
     counted = settled_rounds(rounds) if sustained else rounds
     seconds = estimate([one["samples"] for one in counted])
+    by_round = {name: values[-len(counted) :] for name, values in records.round_metrics.items()}
     work = {unit: records.metrics[unit] for unit in _UNITS_OF_WORK if unit in records.metrics}
     metrics = {
         **records.metrics,
+        **{name: median(values) for name, values in by_round.items()},
         **{f"{unit}_per_second": amount / seconds.median for unit, amount in work.items()},
     }
     details = dict(result.details)
@@ -75,6 +80,8 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
     averaged = any(one.get("power_is_averaged") for one in system.get("gpus", []) if str(one["index"]) == gpu)
     energy = energy_of(counted, own_timeline, work, averaged)
     figures = {name: median(values) for name, values in records.figures.items()} or None
+    intervals = {name: median_interval(values) for name, values in by_round.items() if len(values) > 1}
+    result = replace(result, intervals=intervals or None, round_metrics=by_round or None)
     return replace(result, seconds=seconds, metrics=metrics, details=details, figures=figures, energy=energy)
 
 
@@ -89,9 +96,7 @@ def _gpu_label(device: str, system: Mapping[str, Any]) -> str | None:
     return torch_device(system, device).get("gpu")
 
 
-def _add_peak(
-    metrics: dict[str, float], details: dict[str, Any], device: Mapping[str, Any], telemetry: list[Summary]
-) -> None:
+def _add_peak(metrics: dict[str, float], details: Details, device: Mapping[str, Any], telemetry: list[Summary]) -> None:
     """Adds the share of the dense peak, for the arithmetic that was measured and the clock that was seen."""
     architecture = architecture_of(device.get("name", ""), device.get("compute_capability"))
     clocks = select(telemetry, names.GPU_CLOCK, domain="sm")

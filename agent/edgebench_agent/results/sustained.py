@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Mapping, Sequence, TypeVar
+from typing import Mapping, Sequence, TypeVar
 
 from edgebench_agent.core import names
+from edgebench_agent.core.case import Details
 from edgebench_agent.journal.records import RoundRecord
 from edgebench_agent.results.timeline import Timeline
 from edgebench_agent.timing.statistics import median
@@ -28,7 +29,7 @@ def burst_seconds(rounds: Sequence[RoundRecord]) -> float:
 
 def sustained_facts(
     rounds: Sequence[RoundRecord], settled_seconds: float, work: Mapping[str, float], timeline: Timeline
-) -> tuple[dict[str, float], dict[str, Any]]:
+) -> tuple[dict[str, float], Details]:
     times = {"burst": burst_seconds(rounds), "settled": settled_seconds}
     metrics = {
         f"{stage}_{unit}_per_second": amount / seconds

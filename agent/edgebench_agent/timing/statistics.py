@@ -44,14 +44,16 @@ def estimate(rounds: Sequence[Sequence[float]]) -> Estimate:
 
 
 def median_interval(values: Sequence[float]) -> tuple[float, float]:
-    """For two or more independent positive values."""
+    """For two or more independent values."""
     count = len(values)
     if count < _ENOUGH_FOR_ORDER:
-        logs = [math.log(value) for value in values]
-        mean = sum(logs) / count
-        margin = critical_t(0.95, count - 1) * math.sqrt(sum((log - mean) ** 2 for log in logs) / (count - 1) / count)
+        # Noise multiplies a time or a rate. It cannot do that to a figure that may be zero or less.
+        forth, back = (math.log, math.exp) if min(values) > 0 else (float, float)
+        scaled = [forth(value) for value in values]
+        mean = sum(scaled) / count
+        margin = critical_t(0.95, count - 1) * math.sqrt(sum((one - mean) ** 2 for one in scaled) / (count - 1) / count)
         middle = median(values)
-        return min(middle, math.exp(mean - margin)), max(middle, math.exp(mean + margin))
+        return min(middle, back(mean - margin)), max(middle, back(mean + margin))
     ordered = sorted(values)
     dropped = _droppable(count)
     return ordered[dropped], ordered[-1 - dropped]

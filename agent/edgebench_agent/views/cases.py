@@ -2,41 +2,29 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+import math
+from typing import Sequence
 
 from edgebench_agent.base.text import counted, shorten
-from edgebench_agent.base.units import format_bytes, format_seconds, three_digits, with_prefix
+from edgebench_agent.base.units import format_seconds, three_digits, with_prefix
 from edgebench_agent.core import names
-from edgebench_agent.core.case import TRACKER_WORKLOAD, case_id, is_gpu
+from edgebench_agent.core.case import TRACKER_WORKLOAD, Params, is_gpu
 from edgebench_agent.core.document import Column
 from edgebench_agent.core.result import CaseResult, hottest_celsius, own_view, select
-from edgebench_agent.workloads.pinn import NO_FUSED_KERNELS
-from edgebench_agent.workloads.registry import WORKLOADS
+from edgebench_agent.workloads.registry import metrics_of, workload_named
 
 _LABEL_WIDTH = 44
-COLUMNS = (
-    Column("case"),
-    Column("time", is_number=True),
-    Column("±", is_number=True),
-    Column("rate", is_number=True),
-    Column("traffic", is_number=True, drop_order=7),
-    Column("gain", is_number=True, drop_order=11),
-    Column("peak", is_number=True, drop_order=10),
-    Column("bits", is_number=True, drop_order=9),
-    Column("bound", drop_order=4),
-    Column("memory", is_number=True, drop_order=1),
-    Column("load", is_number=True, drop_order=3),
-    Column("MHz", is_number=True, drop_order=8),
-    Column("W", is_number=True, drop_order=6),
-    Column("°C", is_number=True, drop_order=5),
+_WORK_UNITS = {"flops": "FLOP", "items": "item", "bytes": "B", "iterations": "run"}
+_TIMING_COLUMNS = (Column("case"), *(Column(title, is_number=True) for title in ("time", "±", "rate")))
+_TELEMETRY_COLUMNS = tuple(
+    Column(title, is_number=True, drop_order=order) for title, order in (("load", 3), ("MHz", 8), ("W", 6), ("°C", 5))
 )
 
 
-def case_label(workload: str, params: Mapping[str, Any]) -> str:
+def case_label(workload: str, params: Params) -> str:
     if workload == TRACKER_WORKLOAD:
         return shorten(" ".join(map(str, params.values())) + " (profiled)" * ("operation" in params), _LABEL_WIDTH)
-    # A later release's result may hold a workload that this one lacks.
-    label = WORKLOADS[workload].label(params) if workload in WORKLOADS else case_id(workload, params)
+    label = workload_named(workload).label(params)
     if "sustain" in params:
         label += f" for {params['sustain']:g} s"
     label += f" in {params['power_mode']}" if "power_mode" in params else ""
@@ -44,33 +32,45 @@ def case_label(workload: str, params: Mapping[str, Any]) -> str:
     return shorten(label, _LABEL_WIDTH)
 
 
-def case_row(case: CaseResult) -> list[str]:
+def case_table(cases: Sequence[CaseResult]) -> tuple[list[Column], list[list[str]]]:
+    columns = case_columns(cases)
+    return columns, [[cells.get(column.title, "") for column in columns] for cells in map(case_cells, cases)]
+
+
+def case_columns(cases: Sequence[CaseResult]) -> list[Column]:
+    """Other rates stand beside the rate. Then come the metrics, those that are dropped last first."""
+    declared = {one.title or one.name: one for case in cases for one in metrics_of(case) if one.in_table}
+    columns = [Column(title, is_number=True, drop_order=one.drop_order) for title, one in declared.items()]
+    columns.append(Column("bound", drop_order=4))
+    rates = [title for title, one in declared.items() if one.unit.endswith("/s")]
+    columns.sort(key=lambda one: (one.title not in rates, -(one.drop_order or math.inf)))
+    return [*_TIMING_COLUMNS, *columns, *_TELEMETRY_COLUMNS]
+
+
+def case_cells(case: CaseResult) -> dict[str, str]:
+    """By their columns' titles."""
     case = own_view(case)
     label = case_label(case.workload, case.params)
     if case.seconds is None:
-        return [label, case.status, *[""] * (len(COLUMNS) - 2)]
-    metrics, half_width = case.metrics, case.seconds.relative_half_width
-    on_gpu, celsius = is_gpu(case.device), hottest_celsius(case.telemetry)
-    return [
-        label + (" (partial)" if case.status == "partial" else ""),
-        format_seconds(case.seconds.median),
-        "" if half_width is None else f"{half_width:.{int(half_width < 0.0995)}%}",
-        rate(case),
-        with_prefix(metrics["bytes_per_second"], "B/s") if case.workload == "ops" else "",
-        f"{metrics['speedup']:.{int(metrics['speedup'] < 100)}f}×" if "speedup" in metrics else "",
-        f"{metrics['peak_ratio']:.0%}" if "peak_ratio" in metrics else "",
-        f"{metrics['mantissa_bits']:.0f}" if "mantissa_bits" in metrics else "",
-        case.details.get("bound", ""),
-        format_bytes(metrics["peak_memory_bytes"]) if "peak_memory_bytes" in metrics else "",
-        _mean(case, names.GPU_UTILIZATION if on_gpu else names.CPU_UTILIZATION, 100, "%"),
-        _mean(case, names.GPU_CLOCK, 1e-6, domain="sm") if on_gpu else _mean(case, names.CPU_CLOCK, 1e-6),
-        _mean(case, names.MODULE_POWER, 1) or _mean(case, names.GPU_POWER, 1),
-        "" if celsius is None else f"{celsius:.0f}",
-    ]
+        return {"case": label, "time": case.status}
+    half_width, on_gpu, celsius = case.seconds.relative_half_width, is_gpu(case.device), hottest_celsius(case.telemetry)
+    measured = (one for one in metrics_of(case) if one.name in case.metrics)
+    return {
+        **{one.title or one.name: one.format(case.metrics[one.name]) for one in measured},
+        "case": label + (" (partial)" if case.status == "partial" else ""),
+        "time": format_seconds(case.seconds.median),
+        "±": "" if half_width is None else f"{half_width:.{int(half_width < 0.0995)}%}",
+        "rate": rate(case),
+        "bound": case.details.get("bound", ""),
+        "load": _mean(case, names.GPU_UTILIZATION if on_gpu else names.CPU_UTILIZATION, 100, "%"),
+        "MHz": _mean(case, names.GPU_CLOCK, 1e-6, domain="sm") if on_gpu else _mean(case, names.CPU_CLOCK, 1e-6),
+        "W": _mean(case, names.MODULE_POWER, 1) or _mean(case, names.GPU_POWER, 1),
+        "°C": "" if celsius is None else f"{celsius:.0f}",
+    }
 
 
 def rate(case: CaseResult, stage: str = "") -> str:
-    for unit in ("flops", "items", "bytes", "iterations"):
+    for unit in _WORK_UNITS:
         if value := case.metrics.get(f"{stage}{unit}_per_second"):
             return with_prefix(value, f"{unit_name(case, unit)}/s")
     return ""
@@ -81,16 +81,9 @@ def case_remarks(case: CaseResult) -> list[str]:
     metrics, remarks = case.metrics, []
     if case.reason:
         remarks.append(f"{case.status}: {case.reason}")
-    if case.params.get("size") == "best" and "shape" in case.details:
-        remarks.append(f"fastest at {'x'.join(map(str, case.details['shape']))}")
     if discarded := case.details.get("discarded_rounds"):
         remarks.append(f"{counted(discarded, 'round')} discarded, because the device slept")
-    if "steps" in metrics:
-        remarks.append(f"{metrics['solution_error']:.2%} error after {metrics['steps']:.0f} steps")
-    if "compile_seconds" in metrics:
-        remarks.append(f"compiled in {format_seconds(metrics['compile_seconds'])}")
-    if NO_FUSED_KERNELS in case.details.get("implementation", ""):
-        remarks.append(f"ran as {case.details['implementation']}")
+    remarks += workload_named(case.workload).remarks(case)
     if "settled_ratio" in metrics:
         remarks.append(
             f"burst {rate(case, 'burst_')}, settled {rate(case, 'settled_')} ({metrics['settled_ratio']:.0%})"
@@ -117,23 +110,12 @@ def energy_rows(case: CaseResult) -> list[list[str]]:
     for energy in case.energy:
         unit, work = ("flops", energy.flops_per_joule) if energy.flops_per_joule else ("items", energy.items_per_joule)
         efficiency = with_prefix(work, f"{unit_name(case, unit)}/J") if work else ""
-        rows.append(
-            [
-                case_label(case.workload, case.params),
-                energy.scope,
-                with_prefix(energy.joules, "J"),
-                efficiency,
-            ]
-        )
+        rows.append([case_label(case.workload, case.params), energy.scope, with_prefix(energy.joules, "J"), efficiency])
     return rows
 
 
 def unit_name(case: CaseResult, unit: str) -> str:
-    if unit == "flops":
-        return "OP" if case.params.get("dtype") == "int8" else "FLOP"
-    if unit == "items":
-        return {"point": "pt", "element": "elem"}.get(case.details.get("item", ""), "item")
-    return "B" if unit == "bytes" else "run"
+    return workload_named(case.workload).unit_names(case.params).get(unit, _WORK_UNITS[unit])
 
 
 def _mean(case: CaseResult, name: str, scale: float, unit: str = "", **labels: str) -> str:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from edgebench_agent.base.text import printable
 from edgebench_agent.core.document import Column
 from edgebench_agent.results.explain.explanation import Explanation, tera
-from edgebench_agent.views.cases import COLUMNS, case_row
+from edgebench_agent.views.cases import case_table
 from edgebench_agent.views.text import paragraph, table
 
 
 def render_explanation(explained: Explanation) -> str:
     parts = [_with_code(*text.split("\n")) for text in explained.explanation or [explained.device]]
     if explained.cases:
-        parts.append(table(COLUMNS, [case_row(case) for case in explained.cases], "  "))
+        parts.append(table(*case_table(explained.cases), "  "))
     ratios = explained.peak_ratios or {}
     rows = [
         (

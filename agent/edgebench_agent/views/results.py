@@ -8,7 +8,7 @@ from typing import Iterator
 from edgebench_agent.base.text import counted, first_few
 from edgebench_agent.core.case import HOST_DEVICE
 from edgebench_agent.core.result import CaseResult, HostResult, RunInfo, RunResult, torch_device
-from edgebench_agent.views.cases import COLUMNS, ENERGY_COLUMNS, case_label, case_remarks, case_row, energy_rows
+from edgebench_agent.views.cases import ENERGY_COLUMNS, case_label, case_remarks, case_table, energy_rows
 from edgebench_agent.views.rows import result_csv
 from edgebench_agent.views.text import markdown_table, markdown_text, paragraph, table
 
@@ -30,7 +30,7 @@ def _plain(result: RunResult) -> Iterator[str]:
             yield paragraph(f"{host.name}: {problem}", hang="  ")
         for device, cases in by_device(host).items():
             title = paragraph(_device_line(host, device), hang="    ")
-            yield f"{title}\n{table(COLUMNS, [case_row(case) for case in cases], indent='  ')}"
+            yield f"{title}\n{table(*case_table(cases), indent='  ')}"
             if energy := [row for case in cases for row in energy_rows(case)]:
                 yield table(ENERGY_COLUMNS, energy, indent="  ")
             if notes := list(notes_on(cases)):
@@ -46,7 +46,7 @@ def _markdown(result: RunResult) -> Iterator[str]:
             yield f"**{markdown_text(host.name)}**: {markdown_text(problem)}"
         for device, cases in by_device(host).items():
             yield f"### {markdown_text(_device_line(host, device))}"
-            yield markdown_table(COLUMNS, [case_row(case) for case in cases])
+            yield markdown_table(*case_table(cases))
             if energy := [row for case in cases for row in energy_rows(case)]:
                 yield markdown_table(ENERGY_COLUMNS, energy)
             if notes := list(notes_on(cases)):

@@ -1,14 +1,18 @@
-"""What the planner and the supervisor know of a workload, without importing its implementation."""
+"""All that a workload declares. None of it may import a runtime."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Callable, Mapping, Sequence
+from typing import Callable, Iterable, Mapping, Sequence
 
 from edgebench_agent.core.case import Params
+from edgebench_agent.core.evidence import Evidence
+from edgebench_agent.core.metric import Metric
+from edgebench_agent.core.result import CaseResult, Finding
 from edgebench_agent.runtimes.definition import Runtime
 from edgebench_agent.runtimes.registry import TORCH
 from edgebench_agent.workloads.parameters import Parameter
+from edgebench_agent.workloads.report_part import ReportPart
 
 
 @dataclass(frozen=True)
@@ -29,3 +33,18 @@ class Workload:
     attachments: Callable[[Params], Sequence[str]] = lambda params: ()
     # A rough allowance for searching or compiling, for the expected time of a plan.
     setup_seconds: Callable[[Params], float] = lambda params: 0.0
+    metrics: Callable[[Params], Sequence[Metric]] = lambda params: ()
+    # What to call its work where FLOP, item or B is not the word, by "flops", "items" or "bytes".
+    unit_names: Callable[[Params], Mapping[str, str]] = lambda params: {}
+    # Given all of a run's cases, adds the figures that one gets from another.
+    relate: Callable[[list[CaseResult]], list[CaseResult]] = lambda cases: cases
+    findings: Sequence[Callable[[Evidence], Finding | None]] = ()
+    # Whether the cost of launching is what it is there to show, and so no fault.
+    shows_launch_cost: bool = False
+    # What does not fit a column.
+    remarks: Callable[[CaseResult], Iterable[str]] = lambda case: ()
+    report: ReportPart | None = None
+
+    @property
+    def package(self) -> str:
+        return f"{__package__}.{self.name}"

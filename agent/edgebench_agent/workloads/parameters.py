@@ -5,9 +5,10 @@ from __future__ import annotations
 import enum
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any, Callable
+from typing import Any, Callable, Mapping
 
 from edgebench_agent.base.errors import quoted, suggest
+from edgebench_agent.core.case import Params
 
 
 class Shape(enum.Enum):
@@ -25,6 +26,15 @@ class Parameter:
     required: bool = False
     shape: Shape = Shape.AXIS
     in_id: bool = True
+
+
+def check_parameters(declared: Mapping[str, Parameter], stored: Params) -> None:
+    """Raises ValueError for a value that no plan gives. Unknown text passes, as a later release may know it."""
+    for name, parameter in declared.items():
+        if name in stored and parameter.shape is Shape.AXIS:
+            is_text = isinstance(stored[name], str) and not isinstance(parameter.default, int)
+            if not is_text and parameter.convert(str(stored[name])) != stored[name]:
+                raise ValueError(f"{name} cannot be {quoted(str(stored[name]))}")
 
 
 def choice(*names: str, **aliases: str) -> Callable[[str], str]:

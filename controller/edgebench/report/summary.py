@@ -9,10 +9,12 @@ from edgebench.analysis.display import tally
 from edgebench.analysis.outliers import describe_outlier
 from edgebench.report.subject import Measured, Subject
 from edgebench_agent.base.text import counted, first_few
-from edgebench_agent.base.units import format_seconds, with_prefix
+from edgebench_agent.base.units import with_prefix
 from edgebench_agent.core.document import Block, Cell, Column, marked, table
 from edgebench_agent.core.result import CaseResult
 from edgebench_agent.views.cases import case_label, rate, unit_name
+from edgebench_agent.workloads.registry import WORKLOADS
+from edgebench_agent.workloads.report_part import Headline
 
 _MOST_OUTLIERS = 5
 
@@ -30,16 +32,11 @@ def tiles(subject: Subject) -> Iterator[Tile]:
     yield Tile(
         "Benchmarks run", Cell(f"{statuses.count('ok'):,}"), f"of {len(statuses):,}, on {counted(len(hosts), 'host')}"
     )
-    if best := _best(
-        subject, lambda case: case.metrics.get("speedup") if case.params.get("variant") != "standard" else None
-    ):
-        yield Tile("Best speed-up", Cell(f"{best.case.metrics['speedup']:.1f}×"), f"{best.label}, {best.where}")
     if best := _best(subject, lambda case: case.metrics.get("flops_per_second")):
         yield Tile("Peak throughput", Cell(rate(best.case)), f"{best.label}{_ran_as(best.case)}, {best.where}")
-    if best := _best(
-        subject, lambda case: 1 / case.seconds.median if case.seconds and case.params.get("phase") == "train" else None
-    ):
-        yield Tile("100 epochs", Cell(format_seconds(best.seconds)), f"{best.label}, {best.where}")
+    for headline, best in _headlines(subject):
+        if headline.title:
+            yield Tile(headline.title, Cell(headline.text(best.case)), f"{best.label}, {best.where}")
     counts = {
         "host": sum(host.status != "ok" for host in hosts),
         "failed case": statuses.count("failed"),
@@ -81,7 +78,7 @@ def insights(subject: Subject) -> Iterator[str]:
             f"The closest to its peak is {best.label}{_ran_as(best.case)} on {best.where}: "
             f"{rate(best.case)}, or {metrics['peak_ratio']:.0%} of the dense peak{clock}."
         )
-    yield from _best_step(subject)
+    yield from (f"On {one.where}, {said.text(one.case)}" for said, one in _headlines(subject) if not said.title)
     if worst := _best(
         subject, lambda case: 1 / share if 0 < (share := case.metrics.get("settled_ratio", 1)) < 0.95 else None
     ):
@@ -121,20 +118,11 @@ def _is_clearly_faster(fast: CaseResult, slow: CaseResult) -> bool:
     )
 
 
-def _best_step(subject: Subject) -> Iterator[str]:
-    def gain(case: CaseResult) -> float | None:
-        return (
-            case.metrics.get("speedup")
-            if case.params.get("phase") == "step" and case.params["variant"] != "standard"
-            else None
-        )
-
-    if best := _best(subject, gain):
-        params, speedup = best.case.params, best.case.metrics["speedup"]
-        yield (
-            f"On {best.where}, the {params['variant']} PINN step takes {format_seconds(best.seconds)} at "
-            f"{params['points']:,} points, where the standard one takes {format_seconds(best.seconds * speedup)}."
-        )
+def _headlines(subject: Subject) -> Iterator[tuple[Headline, Measured]]:
+    for name, workload in WORKLOADS.items():
+        for headline in workload.report.headlines if workload.report else ():
+            if best := _best(subject, headline.score, name):
+                yield headline, best
 
 
 def _thriftiest(subject: Subject) -> Iterator[str]:
@@ -156,18 +144,15 @@ def _thriftiest(subject: Subject) -> Iterator[str]:
         )
 
 
-def _best(subject: Subject, score: Callable[[CaseResult], float | None]) -> Measured | None:
-    scored = [(value, one) for one in subject.measured if one.case.status == "ok" and (value := score(one.case))]
+def _best(subject: Subject, score: Callable[[CaseResult], float | None], workload: str = "") -> Measured | None:
+    among = (one for one in subject.measured if one.case.status == "ok" and workload in ("", one.case.workload))
+    scored = [(value, one) for one in among if (value := score(one.case))]
     return max(scored, key=lambda entry: entry[0])[1] if scored else None
 
 
 def _ran_as(case: CaseResult) -> str:
-    arithmetic = case.details.get("arithmetic")
-    return (
-        f" (ran as {arithmetic})"
-        if case.params.get("dtype") == "fp32-default" and arithmetic not in (None, "fp32")
-        else ""
-    )
+    arithmetic = case.details.get("arithmetic", "")
+    return "" if arithmetic in case.id else f" (ran as {arithmetic})"
 
 
 def _some(names: list[str]) -> str:

@@ -6,6 +6,9 @@ from edgebench_agent.core.result import HostResult, RunInfo, RunResult
 from edgebench_agent.journal.reader import JournalError
 from edgebench_agent.results.fold import Fold
 from edgebench_agent.views.results import render_result
+from edgebench_agent.views.workload_report import WorkloadReport
+from edgebench_agent.workloads.parameters import check_parameters
+from edgebench_agent.workloads.registry import workload_named
 
 # What comes of figures that each have the right shape, but together make no sense.
 UNREADABLE = (JournalError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -26,4 +29,7 @@ def fold_journal(lines: bytes, host: str, status: str, error: str | None) -> tup
 
 
 def check_showable(host: HostResult) -> None:
+    for case in host.cases:
+        check_parameters(workload_named(case.workload).parameters, case.params)
     render_result(RunResult(_NO_RUN, [host]), "table")
+    list(WorkloadReport().parts(host.cases, ""))

@@ -53,7 +53,13 @@ _SHAPES = {
     "cases": _shape(cases=Annotated[list[_Case], msgspec.Meta(max_length=_MAX_CASES)]),
     "turn": _shape(case=Count),
     "discarded": _shape(case=Count),
-    "facts": _shape(case=Count, metrics=dict[Name, Number], details=Details, figures=dict[Name, float]),
+    "facts": _shape(
+        {"round_metrics": dict[Name, Number]},
+        case=Count,
+        metrics=dict[Name, Number],
+        details=Details,
+        figures=dict[Name, float],
+    ),
     "round": _shape(
         {"reference_before": Positive | None},
         case=Count,

@@ -53,6 +53,8 @@ class _Case(TypedDict, total=False):
     reference_seconds: list[Positive]
     reference_before_seconds: list[Positive]
     metrics: dict[Name, Number]
+    intervals: dict[Name, tuple[Number, Number]]
+    round_metrics: dict[Name, list[Number]]
     details: Details
     energy: list[_Energy]
     telemetry: list[_Summary]

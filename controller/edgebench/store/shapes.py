@@ -89,15 +89,8 @@ class System(TypedDict, total=False):
 
 
 class Params(TypedDict, total=False):
-    dtype: Name
-    size: Count | Name
-    phase: Name
-    variant: Name
-    points: Count
-    op: Name
-    elements: Count
-    direction: Name
-    bytes: Count
+    """The settings that any workload may have. `check_parameters` sees to each one's own."""
+
     sustain: Positive
     power_mode: Name
 
@@ -105,17 +98,13 @@ class Params(TypedDict, total=False):
 class Details(TypedDict, total=False):
     arithmetic: Name
     bound: Name
-    implementation: Text
     item: Name
     kernel: Text
     stop: Name
     timer: Name
     threads: Count
-    shape: list[Count]
     first_throttle_reason: Name
     discarded_rounds: Count
-    family: Name
-    convergence: list[tuple[Amount, Amount]]
 
 
 def checked(value: Any, shape: Any) -> None:

@@ -5,14 +5,12 @@ from __future__ import annotations
 from edgebench_agent.base.units import format_seconds
 from edgebench_agent.core.evidence import Evidence
 from edgebench_agent.core.result import Finding
-
-# Showing the cost of launches is what these are for, so their `bound` says it without a finding.
-_EXPECTED_IN = ("pinn", "ops")
+from edgebench_agent.workloads.registry import workload_named
 
 
 def find(evidence: Evidence) -> Finding | None:
     case = evidence.case
-    if case.details.get("bound") != "launch" or case.workload in _EXPECTED_IN or case.seconds is None:
+    if case.details.get("bound") != "launch" or workload_named(case.workload).shows_launch_cost or case.seconds is None:
         return None
     launching, kernels = case.metrics.get("launch_seconds"), case.metrics.get("kernel_seconds")
     if kernels is not None and kernels <= case.seconds.median / 2:

@@ -1,4 +1,4 @@
-"""Every rule. Each gives its evidence and a next step, and stays quiet about a healthy case."""
+"""The rules for any workload. Each gives its evidence and a next step, and stays quiet about a healthy case."""
 
 from __future__ import annotations
 
@@ -14,14 +14,13 @@ from edgebench_agent.results.findings import (
     overcurrent,
     power_cap,
     power_mode,
-    precision,
     quiet_profile,
     thermal,
     unpinned,
 )
+from edgebench_agent.workloads.registry import workload_named
 
 RULES = (
-    precision.find,
     above_peak.find,
     no_cuda.find,
     power_mode.find,
@@ -40,4 +39,5 @@ RULES = (
 def findings_for(evidence: Evidence) -> list[Finding]:
     if evidence.case.seconds is None:
         return []
-    return [finding for rule in RULES if (finding := rule(evidence))]
+    rules = (*workload_named(evidence.case.workload).findings, *RULES)
+    return [finding for rule in rules if (finding := rule(evidence))]

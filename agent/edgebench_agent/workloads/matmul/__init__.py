@@ -6,7 +6,11 @@ import re
 
 from edgebench_agent.base.errors import quoted
 from edgebench_agent.base.units import parse_count
+from edgebench_agent.core.metric import Metric
+from edgebench_agent.core.result import CaseResult
 from edgebench_agent.workloads.definition import Workload
+from edgebench_agent.workloads.matmul.findings import reduced_precision
+from edgebench_agent.workloads.matmul.report import REPORT
 from edgebench_agent.workloads.parameters import Parameter, choice
 
 BEST = "best"
@@ -44,6 +48,11 @@ def shape_of(size: int | str) -> tuple[int, int, int]:
     return m, n, k
 
 
+def _remarks(case: CaseResult) -> list[str]:
+    was_searched = case.params["size"] == BEST and "shape" in case.details
+    return [f"fastest at {'x'.join(map(str, case.details['shape']))}"] if was_searched else []
+
+
 WORKLOAD = Workload(
     name="matmul",
     version=1,
@@ -52,4 +61,9 @@ WORKLOAD = Workload(
     runs_alone=lambda params: params["size"] == BEST,
     inherits_environment=lambda params: params["dtype"] == "fp32-default",
     setup_seconds=lambda params: SEARCH_SECONDS if params["size"] == BEST else 0.0,
+    metrics=lambda params: [Metric("mantissa_bits", title="bits", drop_order=9)],
+    unit_names=lambda params: {"flops": "OP"} if params["dtype"] == "int8" else {},
+    findings=[reduced_precision],
+    remarks=_remarks,
+    report=REPORT,
 )

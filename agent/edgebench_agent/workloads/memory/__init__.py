@@ -2,6 +2,7 @@
 
 from edgebench_agent.base.units import format_bytes, parse_count
 from edgebench_agent.workloads.definition import Workload
+from edgebench_agent.workloads.memory.bandwidth import add_bandwidth_ratios
 from edgebench_agent.workloads.parameters import Parameter, choice
 
 WORKLOAD = Workload(
@@ -13,4 +14,5 @@ WORKLOAD = Workload(
         "bytes": Parameter(parse_count, default=256 * 2**20),
     },
     label=lambda params: f"memory {params['direction']} {format_bytes(params['bytes'])}",
+    relate=add_bandwidth_ratios,
 )

@@ -1,17 +1,11 @@
 """Single tensor operations in fp32."""
 
 from edgebench_agent.base.units import parse_count
+from edgebench_agent.core.metric import Metric
 from edgebench_agent.workloads.definition import Workload
+from edgebench_agent.workloads.ops.families import FAMILY_OF
+from edgebench_agent.workloads.ops.report import REPORT
 from edgebench_agent.workloads.parameters import Parameter, choice
-
-ACTIVATIONS = ("relu", "sigmoid", "tanh", "gelu", "silu")
-FAMILIES = {
-    "arithmetic": ("add", "sub", "mul", "div", "neg", "abs", "sqrt", "exp", "log", "fma"),
-    "activation": tuple(name + suffix for name in ACTIVATIONS for suffix in ("", "_backward")),
-    "encoding": ("sin", "cos", "fourier_features", "positional_encoding"),
-    "reduction": ("sum", "mean", "max", "min"),
-}
-FAMILY_OF = {op: family for family, names in FAMILIES.items() for op in names}
 
 WORKLOAD = Workload(
     name="ops",
@@ -21,4 +15,8 @@ WORKLOAD = Workload(
         "elements": Parameter(parse_count, default=1_000_000),
     },
     label=lambda params: f"ops {params['op']} {params['elements']}",
+    metrics=lambda params: [Metric("bytes_per_second", "B/s", "higher", "traffic", drop_order=7)],
+    unit_names=lambda params: {"items": "elem"},
+    shows_launch_cost=True,
+    report=REPORT,
 )

@@ -10,7 +10,7 @@ from edgebench_agent.core.task import Context, Facts, Skip, Task, describe_error
 from edgebench_agent.runtimes.torch.checks import relative_error, require_close
 from edgebench_agent.runtimes.torch.device import exact_device, require_memory
 from edgebench_agent.runtimes.torch.inputs import uniform
-from edgebench_agent.workloads.ops import FAMILY_OF
+from edgebench_agent.workloads.ops.families import FAMILY_OF
 from edgebench_agent.workloads.ops.operations import OPERATIONS, Operation
 
 _TOLERANCE = 1e-4

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from edgebench_agent.base.units import parse_count
+from typing import Iterator
+
+from edgebench_agent.base.units import format_seconds, parse_count
 from edgebench_agent.core.case import Params
+from edgebench_agent.core.metric import Metric
+from edgebench_agent.core.result import CaseResult
 from edgebench_agent.workloads.definition import Workload
 from edgebench_agent.workloads.parameters import Parameter, choice
+from edgebench_agent.workloads.pinn.report import REPORT
 
 PHASES = ("forward", "step", "train", "solve")
 VARIANTS = ("standard", "cached", "workspace", "optimized", "compiled")
@@ -24,6 +29,26 @@ def _setup_seconds(params: Params) -> float:
     return (30.0 if params["variant"] == "compiled" else 0.0) + (5.0 if params["phase"] == "solve" else 0.0)
 
 
+def _add_speedups(cases: list[CaseResult]) -> list[CaseResult]:
+    timed = [(case, case.seconds.median) for case in cases if case.workload == "pinn" and case.seconds]
+    standard = {case.key_without("variant"): seconds for case, seconds in timed if case.params["variant"] == "standard"}
+    return [
+        case.with_metrics(speedup=standard[key] / case.seconds.median)
+        if case.seconds and (key := case.key_without("variant")) in standard
+        else case
+        for case in cases
+    ]
+
+
+def _remarks(case: CaseResult) -> Iterator[str]:
+    if "steps" in case.metrics:
+        yield f"{case.metrics['solution_error']:.2%} error after {case.metrics['steps']:.0f} steps"
+    if "compile_seconds" in case.metrics:
+        yield f"compiled in {format_seconds(case.metrics['compile_seconds'])}"
+    if NO_FUSED_KERNELS in case.details.get("implementation", ""):
+        yield f"ran as {case.details['implementation']}"
+
+
 WORKLOAD = Workload(
     name="pinn",
     version=1,
@@ -35,4 +60,10 @@ WORKLOAD = Workload(
     label=lambda params: f"pinn {params['phase']} {params['points']} {params['variant']}",
     runs_alone=lambda params: params["phase"] == "solve" or params["variant"] == "compiled",
     setup_seconds=_setup_seconds,
+    metrics=lambda params: [Metric("speedup", "×", "higher", "gain", "speed-up", drop_order=11)],
+    unit_names=lambda params: {"items": "pt"},
+    relate=_add_speedups,
+    shows_launch_cost=True,
+    remarks=_remarks,
+    report=REPORT,
 )

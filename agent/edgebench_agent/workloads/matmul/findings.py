@@ -8,7 +8,7 @@ from edgebench_agent.core.result import Finding
 _FLOAT32_BITS = 23
 
 
-def find(evidence: Evidence) -> Finding | None:
+def reduced_precision(evidence: Evidence) -> Finding | None:
     case = evidence.case
     bits = case.metrics.get("mantissa_bits", _FLOAT32_BITS)
     if case.params.get("dtype") != "fp32-default" or bits >= _FLOAT32_BITS:

@@ -2,49 +2,42 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Callable
 
-from edgebench.report.case_cells import CaseCells, columns
 from edgebench_agent.base.units import with_prefix
+from edgebench_agent.core.charts import grouped_bars
 from edgebench_agent.core.document import Block, Cell, Chart, Column, figure, table
 from edgebench_agent.core.result import CaseResult
-from edgebench_agent.views.cases import case_label
+from edgebench_agent.workloads.memory.bandwidth import copy_rates
+from edgebench_agent.workloads.report_part import CaseViews, ReportPart
 
-_FIGURES = ("time", "±", "rate", "peak", "MHz", "W", "change")
 _NOMINAL_BITS = {"fp64": 52, "fp32": 23, "fp32-default": 23, "tf32": 10, "fp16": 10, "bf16": 7, "fp8": 3}
 
 
-def matmul_blocks(cases: list[CaseResult], cells: CaseCells) -> list[Block]:
+def _blocks(cases: list[CaseResult], views: CaseViews) -> list[Block]:
+    def size(case: CaseResult) -> str:
+        return views.label(case).split(" ", 2)[-1]
+
     products = [case for case in cases if case.workload == "matmul"]
     timed = [case for case in products if "flops_per_second" in case.metrics]
-    rows = [[case.params["dtype"], _size(case), *cells.of(case, *_FIGURES)] for case in products]
+    own = {Column("precision"): lambda case: case.params["dtype"], Column("size"): size}
     return [
-        *_rates(timed),
-        *table("", [Column("precision"), Column("size"), *columns(*_FIGURES)], rows),
+        *_rates(timed, size),
+        *views.table("", products, own, "time", "±", "rate", "peak", "MHz", "W"),
         *_audit(timed),
-        *_roofline(cases),
+        *_roofline(cases, views),
     ]
 
 
-def _size(case: CaseResult) -> str:
-    return case_label(case.workload, case.params).removeprefix(f"matmul {case.params['dtype']} ")
-
-
-def _rates(timed: list[CaseResult]) -> list[Block]:
-    series: dict[str, dict[str, Any]] = {}
-    for case in timed:
-        one = series.setdefault(_size(case), {"name": _size(case), "x": [], "y": [], "peak": []})
-        peak = case.metrics.get("peak_flops_per_second")
-        for key, value in (
-            ("x", case.params["dtype"]),
-            ("y", figure(case.metrics["flops_per_second"])),
-            ("peak", peak and figure(peak)),
-        ):
-            one[key].append(value)
+def _rates(timed: list[CaseResult], size: Callable[[CaseResult], str]) -> list[Block]:
+    bars = (
+        (size(case), case.params["dtype"], case.metrics["flops_per_second"], case.metrics.get("peak_flops_per_second"))
+        for case in timed
+    )
     has_peaks = any("peak_flops_per_second" in case.metrics for case in timed)
     note = "An outline is the dense peak for the arithmetic that was measured, at the clock that was seen." * has_peaks
-    data = {"series": list(series.values()), "unit": "FLOP/s", "legend": "size"}
-    return [Chart("Rate by precision and size", "groupedBars", data, note)] if len(timed) > 1 or has_peaks else []
+    chart = grouped_bars("Rate by precision and size", bars, "FLOP/s", "size", note)
+    return [chart] if len(timed) > 1 or has_peaks else []
 
 
 def _audit(timed: list[CaseResult]) -> list[Block]:
@@ -64,12 +57,8 @@ def _audit(timed: list[CaseResult]) -> list[Block]:
     return table("Precision audit", heads, list(rows.values()))
 
 
-def _roofline(cases: list[CaseResult]) -> list[Block]:
-    copies = [
-        case
-        for case in cases
-        if case.workload == "memory" and case.params["direction"] == "device" and "bytes_per_second" in case.metrics
-    ]
+def _roofline(cases: list[CaseResult], views: CaseViews) -> list[Block]:
+    bandwidth = next(iter(copy_rates(cases).values()), None)
     placed = [
         (case, moved)
         for case in cases
@@ -78,16 +67,15 @@ def _roofline(cases: list[CaseResult]) -> list[Block]:
     roofs: dict[str, float] = {}
     for case, _ in placed:
         if case.workload == "matmul":
-            kind = case.details.get("arithmetic", case.params["dtype"])
+            kind = case.details.get("arithmetic") or case.params["dtype"]
             roofs[kind] = max(roofs.get(kind, 0), figure(case.metrics["flops_per_second"]))
-    if not copies or not roofs:
+    if not bandwidth or not roofs:
         return []
-    bandwidth = max(copies, key=lambda case: case.params["bytes"]).metrics["bytes_per_second"]
     points = [
         [
             figure(case.metrics["flops"] / moved),
             figure(case.metrics["flops_per_second"]),
-            case_label(case.workload, case.params),
+            views.label(case),
             case.details.get("arithmetic", ""),
         ]
         for case, moved in placed
@@ -97,3 +85,6 @@ def _roofline(cases: list[CaseResult]) -> list[Block]:
         f"Each roof is the best product measured in that arithmetic."
     )
     return [Chart("Roofline", "roofline", {"bandwidth": figure(bandwidth), "roofs": roofs, "points": points}, note)]
+
+
+REPORT = ReportPart("Matrix products", _blocks)

@@ -2,55 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from typing import Callable, Iterator
 
-from edgebench.report.case_cells import CaseCells, columns
 from edgebench_agent.base.units import format_seconds
+from edgebench_agent.core.charts import grouped_bars
 from edgebench_agent.core.document import Block, Chart, Column, figure, table
 from edgebench_agent.core.result import CaseResult
-from edgebench_agent.views.cases import case_label
+from edgebench_agent.workloads.report_part import CaseViews, Headline, ReportPart
 
 _PHASES = {"forward": "Forward", "step": "Training step", "train": "100 epochs", "solve": "Time to a solution"}
-_FIGURES = ("time", "±", "rate", "gain", "change")
 _BATCHES = {"Small batches": (0, 500), "Medium batches": (500, 5000), "Large batches": (5000, float("inf"))}
 
 
-def pinn_blocks(cases: list[CaseResult], cells: CaseCells) -> list[Block]:
+def _blocks(cases: list[CaseResult], views: CaseViews) -> list[Block]:
+    def variant(case: CaseResult) -> str:
+        return views.label(case).split(" ", 3)[-1]
+
     by_phase = {
         phase: [case for case in cases if case.workload == "pinn" and case.params["phase"] == phase]
         for phase in _PHASES
     }
-    blocks = _ladder(by_phase)
+    own = {Column("points", True): lambda case: f"{case.params['points']:,}", Column("variant"): variant}
+    blocks = _ladder(by_phase, variant)
     for phase, its in by_phase.items():
-        rows = [[f"{case.params['points']:,}", _variant(case), *cells.of(case, *_FIGURES)] for case in its]
-        blocks += table(_PHASES[phase], [Column("points", True), Column("variant"), *columns(*_FIGURES)], rows)
+        blocks += views.table(_PHASES[phase], its, own, "time", "±", "rate", "gain")
+    blocks += _convergence(by_phase["solve"], variant)
     heads = [Column("for"), Column("use"), Column("because")]
-    return [*blocks, *_convergence(by_phase["solve"]), *table("Recommended variant", heads, list(_advice(by_phase)))]
+    return [*blocks, *table("Recommended variant", heads, list(_advice(by_phase)))]
 
 
-def _variant(case: CaseResult) -> str:
-    return case_label(case.workload, case.params).removeprefix(f"pinn {case.params['phase']} {case.params['points']} ")
-
-
-def _ladder(by_phase: dict[str, list[CaseResult]]) -> list[Block]:
+def _ladder(by_phase: dict[str, list[CaseResult]], variant: Callable[[CaseResult], str]) -> list[Block]:
     for phase in ("step", "train", "forward"):
-        series: dict[str, dict[str, Any]] = {}
-        for case in by_phase[phase]:
-            if "speedup" in case.metrics:
-                one = series.setdefault(_variant(case), {"name": _variant(case), "x": [], "y": []})
-                one["x"].append(f"{case.params['points']:,} points")
-                one["y"].append(figure(case.metrics["speedup"]))
-        if len(series) > 1:
+        its = [case for case in by_phase[phase] if "speedup" in case.metrics]
+        if len(set(map(variant, its))) > 1:
+            bars = ((variant(case), f"{case.params['points']:,} points", case.metrics["speedup"], None) for case in its)
             title = f"The ladder: {_PHASES[phase].lower()}, as a speed-up over standard"
-            return [Chart(title, "groupedBars", {"series": list(series.values()), "unit": "×", "legend": "variant"})]
+            return [grouped_bars(title, bars, "×", "variant")]
     return []
 
 
-def _convergence(solved: list[CaseResult]) -> list[Block]:
+def _convergence(solved: list[CaseResult], variant: Callable[[CaseResult], str]) -> list[Block]:
     lines = [
         {
-            "name": f"{_variant(case)}, {case.params['points']:,} points",
+            "name": f"{variant(case)}, {case.params['points']:,} points",
             "points": [[steps, figure(error)] for steps, error in curve],
         }
         for case in solved
@@ -102,3 +96,32 @@ def _choice(rivals: list[CaseResult], work: str, with_compiling: bool) -> tuple[
     return best.params["variant"], f"{reason}." + (
         f" It first compiles for {format_seconds(compiling)}." if compiling else ""
     )
+
+
+def _gain(case: CaseResult) -> float | None:
+    return case.metrics.get("speedup") if case.params["variant"] != "standard" else None
+
+
+def _seconds(case: CaseResult) -> float:
+    assert case.seconds
+    return case.seconds.median
+
+
+def _step_beside_standard(case: CaseResult) -> str:
+    own, standard = (format_seconds(_seconds(case) * factor) for factor in (1, case.metrics["speedup"]))
+    return (
+        f"the {case.params['variant']} PINN step takes {own} at {case.params['points']:,} points, "
+        f"where the standard one takes {standard}."
+    )
+
+
+_HEADLINES = (
+    Headline(_gain, lambda case: f"{case.metrics['speedup']:.1f}×", "Best speed-up"),
+    Headline(
+        lambda case: 1 / _seconds(case) if case.params["phase"] == "train" else None,
+        lambda case: format_seconds(_seconds(case)),
+        "100 epochs",
+    ),
+    Headline(lambda case: _gain(case) if case.params["phase"] == "step" else None, _step_beside_standard),
+)
+REPORT = ReportPart("PINN", _blocks, _HEADLINES)

@@ -1,0 +1,38 @@
+"""How a workload declares its part of the report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Callable, Mapping, Protocol, Sequence
+
+from edgebench_agent.core.document import Block, Column
+from edgebench_agent.core.result import CaseResult
+
+
+class CaseViews(Protocol):
+    """What the report offers, so that a case looks the same everywhere."""
+
+    def label(self, case: CaseResult) -> str: ...
+
+    def table(
+        self, title: str, cases: Sequence[CaseResult], own: Mapping[Column, Callable[[CaseResult], str]], *figures: str
+    ) -> list[Block]:
+        """A row for each case: the workload's own columns, then figures by their titles in the terminal."""
+
+
+@dataclass(frozen=True)
+class Headline:
+    """Something to say at the top of the report about the case that scores highest."""
+
+    score: Callable[[CaseResult], float | None]
+    text: Callable[[CaseResult], str]
+    # With a title it is a tile. Without, it is a sentence that follows "On HOST, ".
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class ReportPart:
+    title: str
+    # Given all the cases of one device, other workloads' too.
+    blocks: Callable[[list[CaseResult], CaseViews], list[Block]]
+    headlines: Sequence[Headline] = ()
