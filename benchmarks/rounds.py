@@ -17,7 +17,7 @@ from edgebench_agent.plan.pacing import ROUNDS_IN_BUDGET
 from edgebench_agent.plan.schedule import worker_kind
 from edgebench_agent.run.cancellation import Cancellation
 from edgebench_agent.run.folder import RunFolder
-from edgebench_agent.run.measurement import Measurement, Rig
+from edgebench_agent.run.measurement import Measurement
 from edgebench_agent.run.sampler import Sampler
 from edgebench_agent.run.worker_client import WorkerClient
 from edgebench_agent.timing.statistics import median
@@ -26,12 +26,12 @@ from edgebench_agent.timing.statistics import median
 @contextlib.contextmanager
 def rounds_of(round_seconds: float, **entry: object) -> Iterator[Callable[[], float]]:
     """Gives a function that times one more round, and returns its seconds per iteration."""
-    with rig_and_rounds(round_seconds, **entry) as (rig, one_round), rig.sampler.running():
+    with sampler_and_rounds(round_seconds, **entry) as (sampler, one_round), sampler.running():
         yield one_round
 
 
 @contextlib.contextmanager
-def rig_and_rounds(round_seconds: float, **entry: object) -> Iterator[tuple[Rig, Callable[..., float]]]:
+def sampler_and_rounds(round_seconds: float, **entry: object) -> Iterator[tuple[Sampler, Callable[..., float]]]:
     """The same, but with the sampler not yet running."""
     entry = {**entry, "budget": round_seconds * ROUNDS_IN_BUDGET, "timeout": "1h"}
     plan = parse_plan(json.dumps({"benchmarks": [entry]}).encode(), Path("benchmark"))
@@ -41,9 +41,9 @@ def rig_and_rounds(round_seconds: float, **entry: object) -> Iterator[tuple[Rig,
         file = stack.enter_context((folder / "journal").open("ab"))
         journal = JournalWriter(file.fileno(), lambda record: latest.update({record["type"]: record}))
         sampler = Sampler(stack.enter_context(contextlib.closing(SensorSet())), journal, plan.sample_interval_seconds)
-        rig = Rig(WorkerClient(RunFolder(folder), Cancellation(folder / "cancel")), sampler, journal)
-        stack.callback(rig.worker.stop)
-        measurement = Measurement(0, plan.cases[0], worker_kind(plan.cases[0], os.environ), rig)
+        worker = WorkerClient(RunFolder(folder), Cancellation(folder / "cancel"))
+        stack.callback(worker.stop)
+        measurement = Measurement(0, plan.cases[0], worker_kind(plan.cases[0], os.environ), worker, sampler, journal)
 
         def one_round(mean: bool = False) -> float:
             measurement.take_turn()
@@ -54,4 +54,4 @@ def rig_and_rounds(round_seconds: float, **entry: object) -> Iterator[tuple[Rig,
             return sum(timed["samples"]) / len(timed["samples"]) if mean else median(timed["samples"])
 
         one_round()
-        yield rig, one_round
+        yield sampler, one_round

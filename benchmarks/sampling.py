@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.pairs import alternate
-from benchmarks.rounds import rig_and_rounds
+from benchmarks.rounds import sampler_and_rounds
 from edgebench_agent.devices.sensor_set import SensorSet
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.run.sampler import Sampler
@@ -56,10 +56,10 @@ def sampler_cost() -> bool:
 
 
 def observer_effect(pairs: int, **entry: object) -> bool:
-    with rig_and_rounds(0.2, **entry) as (rig, one_round):
+    with sampler_and_rounds(0.2, **entry) as (sampler, one_round):
 
         def watched() -> float:
-            with rig.sampler.running():
+            with sampler.running():
                 return one_round(mean=True)
 
         timed = alternate(watched, lambda: one_round(mean=True), pairs)

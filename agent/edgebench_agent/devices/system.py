@@ -21,6 +21,7 @@ from edgebench_agent.devices.jetson.identity import Jetson, device_tree, gpu_dev
 from edgebench_agent.devices.jetson.nvpmodel import current_mode, power_modes
 from edgebench_agent.devices.nvidia import nvml
 from edgebench_agent.devices.sensor_set import SensorSet
+from edgebench_agent.devices.torch_build import torch_build
 
 _ARM_CORES = {
     "0xd07": "Cortex-A57",
@@ -176,11 +177,3 @@ def _torch() -> dict[str, Any]:
     except OSError:
         return {}
     return torch_build(source)
-
-
-def torch_build(source: str) -> dict[str, str | None]:
-    """From the text of torch/version.py."""
-    return {
-        "torch": _first_match(r"^__version__\b[^=\n]*= *['\"]([^'\"]+)", source),
-        "cuda": _first_match(r"^cuda\b[^=\n]*= *['\"]([^'\"]+)", source),
-    }

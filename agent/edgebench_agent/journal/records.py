@@ -111,6 +111,14 @@ class DiscardedRecord(TypedDict):
     reason: str
 
 
+class ExitRecord(TypedDict):
+    """How a profiled program ended, as a shell would report it."""
+
+    type: Literal["exit"]
+    case: int
+    status: int
+
+
 class DoneRecord(TypedDict):
     type: Literal["done"]
     case: int
@@ -155,6 +163,7 @@ Record = Union[
     WarmupRecord,
     RoundRecord,
     DiscardedRecord,
+    ExitRecord,
     DoneRecord,
     SeriesRecord,
     SampleRecord,

@@ -1,20 +1,28 @@
-"""What this device has, and what stands between it and a good run. Nothing here imports torch."""
+"""What this device has, and what stands between it and a good run. Nothing here imports a runtime."""
 
 from __future__ import annotations
 
 import contextlib
 import sys
-from typing import Any, Iterator
+from typing import Iterator, TypedDict
 
 from edgebench_agent.base.os.launch import container_command
-from edgebench_agent.devices.nvidia.cuda_support import cuda_obstacle
+from edgebench_agent.core.system import System, known
 from edgebench_agent.devices.sensor_set import SensorSet
 from edgebench_agent.devices.system import describe_system
 from edgebench_agent.run.detach import logout_kills_runs
 from edgebench_agent.run.interpreters import Interpreter, probe, rank_interpreters
+from edgebench_agent.runtimes.registry import TORCH
 
 
-def answer(worker: str | None, find_python: bool) -> dict[str, Any]:
+class Survey(TypedDict):
+    system: System
+    # Best first.
+    pythons: list[System]
+    fixes: list[str]
+
+
+def answer(worker: str | None, find_python: bool) -> Survey:
     with contextlib.closing(SensorSet()) as sensors:
         system = describe_system(sensors)
     if worker:
@@ -22,7 +30,7 @@ def answer(worker: str | None, find_python: bool) -> dict[str, Any]:
     else:
         found = rank_interpreters(system) if find_python else [probe([sys.executable])]
     if found[0].problem is None:
-        system = {name: value for name, value in {**system, **found[0].facts()}.items() if value is not None}
+        system = known(System, **{**system, **found[0].facts()})
     return {
         "system": system,
         "pythons": [one.facts() for one in found if one.problem is None],
@@ -30,13 +38,13 @@ def answer(worker: str | None, find_python: bool) -> dict[str, Any]:
     }
 
 
-def _fixes(system: dict[str, Any], chosen: Interpreter, worker: str | None) -> Iterator[str]:
+def _fixes(system: System, chosen: Interpreter, worker: str | None) -> Iterator[str]:
     if chosen.problem:
         yield f"the worker command {chosen.problem}. It must start Python 3.8 or later, without a terminal."
-    elif not chosen.torch:
+    elif not chosen.has(TORCH):
         way_out = "Use an image that has it" if worker else "Install it, or set 'python:' or 'worker:' for this host"
         yield f"{chosen.path} has no torch, so only command cases can run. {way_out}."
-    elif obstacle := cuda_obstacle(system):
+    elif obstacle := TORCH.gpu_obstacle(system):
         yield obstacle
     if logout_kills_runs():
         yield (

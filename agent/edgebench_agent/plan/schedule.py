@@ -8,13 +8,21 @@ from typing import Hashable, Mapping, Sequence
 from edgebench_agent.core.case import Case, PowerSetting
 from edgebench_agent.core.environment import arithmetic_overrides
 from edgebench_agent.plan.pacing import lead_in_seconds, round_seconds, warmup_seconds
+from edgebench_agent.runtimes.definition import Runtime
 from edgebench_agent.timing.stop_rule import MIN_ROUNDS
 from edgebench_agent.workloads.registry import WORKLOADS
 
 GROUP_SECONDS = 30.0
-# Rough allowances: for building and checking a case, and for importing torch.
+# A rough allowance for building and checking a case.
 _BUILDING_SECONDS = 0.5
-_TORCH_START_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class WorkerKind:
+    """Cases of one kind can share a worker."""
+
+    runtime: Runtime
+    removed_variables: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -28,10 +36,8 @@ class Batch:
 
 def worker_kind(case: Case, environment: Mapping[str, str]) -> WorkerKind:
     workload = WORKLOADS[case.workload]
-    inherits = workload.inherits_environment(case.params)
-    return WorkerKind(
-        workload.runtime(case.params).has_devices, frozenset() if inherits else arithmetic_overrides(environment)
-    )
+    removed = frozenset() if workload.inherits_environment(case.params) else arithmetic_overrides(environment)
+    return WorkerKind(workload.runtime(case.params), removed)
 
 
 def schedule(cases: Mapping[int, Case], environment: Mapping[str, str]) -> list[Batch]:
@@ -50,8 +56,8 @@ def schedule(cases: Mapping[int, Case], environment: Mapping[str, str]) -> list[
             batch.groups.append(group)
         group.append(index)
         filling[key] = group, seconds + expected_seconds(case)
-    # Torch first: the worker that listed the devices is already up.
-    return sorted(batches.values(), key=lambda batch: not batch.kind.uses_torch)
+    # A worker that has just listed its devices is still up, so such kinds go first.
+    return sorted(batches.values(), key=lambda batch: not batch.kind.runtime.has_devices)
 
 
 def expected_seconds(case: Case) -> float:
@@ -65,13 +71,5 @@ def expected_seconds(case: Case) -> float:
 
 
 def expected_run_seconds(cases: Sequence[Case]) -> float:
-    starts = sum(batch.kind.uses_torch for batch in schedule(dict(enumerate(cases)), {}))
-    return sum(map(expected_seconds, cases)) + starts * _TORCH_START_SECONDS
-
-
-@dataclass(frozen=True)
-class WorkerKind:
-    """Cases of one kind can share a worker."""
-
-    uses_torch: bool
-    removed_variables: frozenset[str]
+    starting = sum(batch.kind.runtime.start_seconds for batch in schedule(dict(enumerate(cases)), {}))
+    return starting + sum(map(expected_seconds, cases))

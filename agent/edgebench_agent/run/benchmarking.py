@@ -1,4 +1,4 @@
-"""Measures a plan's cases, batch by batch."""
+"""The job that measures a plan's cases, batch by batch."""
 
 from __future__ import annotations
 
@@ -11,48 +11,51 @@ from edgebench_agent.devices.jetson.power.tools import PowerError, PowerRefused
 from edgebench_agent.devices.jetson.power.undo import UndoLog
 from edgebench_agent.journal.records import PlannedCase
 from edgebench_agent.plan.schedule import Batch, schedule
-from edgebench_agent.run.choose_python import choose_python
-from edgebench_agent.run.measurement import Measurement, Rig
+from edgebench_agent.run.context import RunContext
+from edgebench_agent.run.find_runtimes import find_runtimes
+from edgebench_agent.run.measurement import Measurement
 from edgebench_agent.run.placement import place_cases
-from edgebench_agent.run.stage import Stage
 from edgebench_agent.run.worker_client import WorkerClient
 from edgebench_agent.workloads.registry import WORKLOADS
 
 
-def benchmark(stage: Stage) -> None:
-    rig = Rig(WorkerClient(stage.folder, stage.cancellation, stage.job.worker), stage.sampler, stage.journal)
+def benchmark(run: RunContext) -> None:
+    worker = WorkerClient(run.folder, run.cancellation, run.job.worker)
     try:
-        cases = _announce_cases(stage, rig)
-        for batch in schedule(cases, stage.system["environment"]):
-            stage.cancellation.check()
+        cases = _announce_cases(run, worker)
+        for batch in schedule(cases, run.system["environment"]):
+            run.cancellation.check()
             undo = UndoLog(sysroot())
             try:
-                if _set_power(batch, rig, undo):
-                    _measure(batch, cases, rig)
+                if _set_power(batch, run, worker, undo):
+                    _measure(batch, cases, run, worker)
             finally:
-                rig.worker.stop()
+                worker.stop()
                 undo.put_back()
     finally:
-        rig.worker.stop()
+        worker.stop()
 
 
-def _set_power(batch: Batch, rig: Rig, undo: UndoLog) -> bool:
+def _set_power(batch: Batch, run: RunContext, worker: WorkerClient, undo: UndoLog) -> bool:
     """False if that cannot be done, which ends the batch's cases."""
     if batch.power == PowerSetting():
         return True
-    # A mode changes which CPUs are online, and torch counts them only when it starts.
-    rig.worker.stop()
+    # A mode changes which CPUs are online, and a runtime counts them only when it starts.
+    worker.stop()
     try:
         apply_setting(batch.power, sysroot(), undo)
     except PowerError as error:
         for index in (index for group in batch.groups for index in group):
-            rig.journal.write_done(index, "skipped" if isinstance(error, PowerRefused) else "failed", str(error))
+            run.journal.write_done(index, "skipped" if isinstance(error, PowerRefused) else "failed", str(error))
         return False
     return True
 
 
-def _measure(batch: Batch, cases: Mapping[int, Case], rig: Rig) -> None:
-    groups = [[Measurement(index, cases[index], batch.kind, rig) for index in group] for group in batch.groups]
+def _measure(batch: Batch, cases: Mapping[int, Case], run: RunContext, worker: WorkerClient) -> None:
+    groups = [
+        [Measurement(index, cases[index], batch.kind, worker, run.sampler, run.journal) for index in group]
+        for group in batch.groups
+    ]
     for group in groups:
         while unfinished := [one for one in group if one.status is None]:
             for measurement in unfinished:
@@ -63,23 +66,16 @@ def _measure(batch: Batch, cases: Mapping[int, Case], rig: Rig) -> None:
             measurement.profile()
 
 
-def _announce_cases(stage: Stage, rig: Rig) -> dict[int, Case]:
+def _announce_cases(run: RunContext, worker: WorkerClient) -> dict[int, Case]:
     """Journals every case with the device that it gets here, and returns those that can be tried."""
-    torch_problem = choose_python(stage, rig.worker)
-    placed = place_cases(stage.job.plan.cases, stage.system, torch_problem)
-    rig.journal.write({"type": "cases", "cases": [planned_case(one.case) for one in placed]})
+    placed = place_cases(run.job.plan.cases, find_runtimes(run, worker))
+    run.journal.write({"type": "cases", "cases": [planned_case(one.case) for one in placed]})
     for index, one in enumerate(placed):
         if one.refusal:
-            rig.journal.write_done(index, *one.refusal)
+            run.journal.write_done(index, *one.refusal)
     return {index: one.case for index, one in enumerate(placed) if not one.refusal}
 
 
 def planned_case(case: Case) -> PlannedCase:
     version = WORKLOADS[case.workload].version
-    return {
-        "id": case.id,
-        "workload": case.workload,
-        "version": version,
-        "params": case.params,
-        "device": case.device,
-    }
+    return PlannedCase(id=case.id, workload=case.workload, version=version, params=case.params, device=case.device)

@@ -6,7 +6,7 @@ import contextlib
 import signal
 import time
 from pathlib import Path
-from typing import Iterator
+from typing import Callable, ContextManager, Iterator
 
 POLL_SECONDS = 0.1
 
@@ -30,16 +30,18 @@ class Cancellation:
         time.sleep(POLL_SECONDS)
         self.check()
 
-    @contextlib.contextmanager
-    def on_signals(self) -> Iterator[None]:
-        def note(number: int, frame: object) -> None:
+    def on_signals(self) -> ContextManager[None]:
+        def note(number: int) -> None:
             self._signalled = True
 
         # One that is ignored, as under nohup, stays ignored.
         numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        previous = {n: signal.signal(n, note) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
-        try:
-            yield
-        finally:
-            for number, handler in previous.items():
-                signal.signal(number, handler)
+        return handling(note, *(number for number in numbers if signal.getsignal(number) != signal.SIG_IGN))
+
+
+@contextlib.contextmanager
+def handling(handler: Callable[[int], None], *signals: int) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        for number in signals:
+            stack.callback(signal.signal, number, signal.signal(number, lambda caught, frame: handler(caught)))
+        yield

@@ -7,8 +7,9 @@ import fcntl
 import json
 import os
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import cast
 
 from edgebench_agent.base import clock
 from edgebench_agent.base.home import data_folder, data_home
@@ -22,44 +23,20 @@ from edgebench_agent.run.job import Job
 _RESERVE_BYTES = 8192
 
 
-@dataclass(frozen=True)
 class RunFolder:
-    path: Path
-
-    @property
-    def journal(self) -> Path:
-        return self.path / JOURNAL_NAME
-
-    @property
-    def job(self) -> Path:
-        return self.path / "job.json"
-
-    @property
-    def files(self) -> Path:
-        return self.path / "files"
-
-    @property
-    def log(self) -> Path:
-        """Whatever the supervisor and its workers print."""
-        return self.path / "output.log"
-
-    @property
-    def cancel_request(self) -> Path:
-        return self.path / "cancel"
-
-    @property
-    def collected(self) -> Path:
-        """There once a controller has stored the whole journal."""
-        return self.path / "collected"
-
-    @property
-    def boot(self) -> Path:
-        return self.path / "boot"
-
-    @property
-    def reserve(self) -> Path:
-        """Room for the journal's last record, should the disk fill up."""
-        return self.path / "reserve"
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.journal = path / JOURNAL_NAME
+        self.job = path / "job.json"
+        self.files = path / "files"
+        # Whatever the supervisor and its workers print.
+        self.log = path / "output.log"
+        self.cancel_request = path / "cancel"
+        # There once a controller has stored the whole journal.
+        self.collected = path / "collected"
+        self.boot = path / "boot"
+        # Room for the journal's last record, should the disk fill up.
+        self.reserve = path / "reserve"
 
 
 def run_folder(name: str) -> RunFolder:
@@ -77,7 +54,8 @@ def create_run(job: Job, cancelled: bool = False) -> int | None:
     descriptor = os.open(draft.journal, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
-        JournalWriter(descriptor).write(_first_record(job))
+        first = {"type": "run", "format": JOURNAL_FORMAT, **asdict(job.info), "t": clock.now()}
+        JournalWriter(descriptor).write(cast(RunRecord, first))
         _write_inputs(draft, job)
         if cancelled:
             draft.cancel_request.touch()
@@ -90,20 +68,6 @@ def create_run(job: Job, cancelled: bool = False) -> int | None:
             return None
         raise
     return descriptor
-
-
-def _first_record(job: Job) -> RunRecord:
-    info = job.info
-    return {
-        "type": "run",
-        "format": JOURNAL_FORMAT,
-        "run": info.run,
-        "plan": info.plan,
-        "label": info.label,
-        "started": info.started,
-        "commit": info.commit,
-        "t": clock.now(),
-    }
 
 
 def _write_inputs(folder: RunFolder, job: Job) -> None:

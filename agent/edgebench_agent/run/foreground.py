@@ -8,22 +8,23 @@ from typing import Callable
 from edgebench_agent.core.result import RunResult
 from edgebench_agent.journal.records import Record
 from edgebench_agent.results.fold import Fold, Progress
-from edgebench_agent.run.benchmarking import benchmark
 from edgebench_agent.run.folder import create_run, run_folder
 from edgebench_agent.run.job import Job
-from edgebench_agent.run.stage import Stage
 from edgebench_agent.run.supervisor import supervise
 
 
-def run_here(job: Job, on_progress: Callable[[Progress], None], work: Callable[[Stage], None] = benchmark) -> RunResult:
+def run_here(
+    job: Job, on_progress: Callable[[Progress], None], on_record: Callable[[Record], None] = lambda _: None
+) -> RunResult:
     fold = Fold()
 
     def listen(record: Record) -> None:
         fold.add(record)
+        on_record(record)
         if record["type"] != "sample":
             on_progress(fold.progress())
 
     descriptor = create_run(job)
     assert descriptor is not None, "a new job has a new id"
-    supervise(run_folder(job.folder_name), descriptor, listen, work)
+    supervise(run_folder(job.folder_name), descriptor, listen)
     return RunResult(job.info, [fold.result(platform.node())])

@@ -1,4 +1,4 @@
-"""Finds the Python that has the best torch, without a login PATH and without importing torch."""
+"""Finds the Python that has the best builds of some runtimes, without a login PATH and without importing them."""
 
 from __future__ import annotations
 
@@ -12,12 +12,13 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Iterator, Mapping, Sequence
+from typing import Iterator, Sequence
 
 from edgebench_agent.base.errors import describe_exit, last_line
 from edgebench_agent.base.os.sysroot import matching, sysroot
-from edgebench_agent.devices.nvidia.cuda_support import cuda_obstacle
-from edgebench_agent.devices.system import torch_build
+from edgebench_agent.core.system import System
+from edgebench_agent.runtimes.definition import Runtime
+from edgebench_agent.runtimes.registry import RUNTIMES
 
 _PROBE_SECONDS = 60
 _MOST_CANDIDATES = 64
@@ -31,11 +32,13 @@ _IN_ROOT = ("usr", "usr/local", "opt/*", "opt/*/envs/*", "opt/homebrew/Caskroom/
 _PROBE = """\
 import importlib.util, json, os, platform, sys
 sys.path[:] = filter(None, sys.path)
-spec = importlib.util.find_spec("torch")
-file = os.path.join(os.path.dirname(spec.origin), "version.py") if spec and spec.origin else ""
-source = open(file, errors="replace").read(10000) if os.path.isfile(file) else ""
+def read(name):
+    package, _, rest = name.partition("/")
+    spec = importlib.util.find_spec(package)
+    file = os.path.join(os.path.dirname(spec.origin), rest) if spec and spec.origin else ""
+    return open(file, errors="replace").read(10000) if os.path.isfile(file) else ""
 print()
-print(json.dumps([sys.executable, platform.python_version(), sys.prefix, source]))
+print(json.dumps([sys.executable, platform.python_version(), sys.prefix, list(map(read, sys.argv[1:]))]))
 """
 
 
@@ -44,37 +47,39 @@ class Interpreter:
     path: str = ""
     version: str = ""
     prefix: str = ""
-    build: dict[str, str | None] = field(default_factory=dict)
+    builds: System = field(default_factory=System)
     # Why it cannot be used, to follow its name in a sentence.
     problem: str | None = None
 
-    @property
-    def torch(self) -> str | None:
-        return self.build.get("torch")
+    def has(self, runtime: Runtime) -> bool:
+        return bool(self.builds.get(runtime.name))
 
-    def facts(self) -> dict[str, Any]:
-        return {"python": self.version, "python_path": self.path, **self.build}
+    def facts(self) -> System:
+        return {"python": self.version, "python_path": self.path, **self.builds}
 
 
-def rank_interpreters(system: Mapping[str, Any]) -> list[Interpreter]:
+def rank_interpreters(system: System, runtimes: Sequence[Runtime] = RUNTIMES) -> list[Interpreter]:
     """Best first, and never empty. Of equals, the one that the host's PATH gives comes first."""
     candidates = list(dict.fromkeys(map(str, _candidates())))[:_MOST_CANDIDATES]
     with ThreadPoolExecutor(4) as pool:
-        probed = list(pool.map(probe, ([path] for path in candidates)))
+        probed = list(pool.map(lambda path: probe([path], runtimes), candidates))
     distinct: dict[tuple[str, str], Interpreter] = {}
     for one in probed:
         distinct.setdefault((one.prefix, one.version), one)
 
-    def rank(one: Interpreter) -> tuple[bool, ...]:
-        return bool(one.problem), not one.torch, bool(cuda_obstacle({**system, **one.facts()}))
+    def rank(one: Interpreter) -> tuple[int, ...]:
+        missing = sum(not one.has(runtime) for runtime in runtimes)
+        blind = sum(bool(runtime.gpu_obstacle({**system, **one.facts()})) for runtime in runtimes)
+        return bool(one.problem), missing, blind
 
     return sorted(distinct.values(), key=rank)
 
 
-def probe(command: Sequence[str]) -> Interpreter:
+def probe(command: Sequence[str], runtimes: Sequence[Runtime] = RUNTIMES) -> Interpreter:
+    readers = {runtime.version_file: runtime.read_build for runtime in runtimes if runtime.version_file}
     try:
         done = subprocess.run(
-            [*command, "-c", _PROBE],
+            [*command, "-c", _PROBE, *readers],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -84,11 +89,14 @@ def probe(command: Sequence[str]) -> Interpreter:
     except (OSError, subprocess.TimeoutExpired):
         return Interpreter(problem="does not start")
     try:
-        path, version, prefix, source = json.loads(last_line(done.stdout))
+        path, version, prefix, sources = json.loads(last_line(done.stdout))
     except (ValueError, TypeError):
         return Interpreter(problem=f"{describe_exit(done.returncode)}: {last_line(done.stderr).rstrip('.')}")
     is_old = [int(number) for number in re.findall(r"\d+", version)] < [3, 8]
-    return Interpreter(path, version, prefix, torch_build(source), f"starts Python {version}" if is_old else None)
+    builds: System = {}
+    for read_build, source in zip(readers.values(), sources):
+        builds.update(read_build(source))
+    return Interpreter(path, version, prefix, builds, f"starts Python {version}" if is_old else None)
 
 
 def _candidates() -> Iterator[Path]:

@@ -6,12 +6,14 @@ import os
 import subprocess
 import time
 import zlib
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
 
 from edgebench_agent.core.case import Case
 from edgebench_agent.core.result import RunInfo
 from edgebench_agent.plan.model import Attachment, Plan
+
+JobKind = Literal["benchmark", "profile"]
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,13 @@ class Job:
     plan: Plan
     # A command that starts Python in a container.
     worker: str | None = None
-    # Whether to look for the best torch on the device, in place of using this Python's.
+    # Whether to look for the best build of each runtime on the device, in place of using this Python's.
     find_python: bool = False
     # What the controller calls this host.
     host: str | None = None
+    kind: JobKind = "benchmark"
+    # The program that a profile runs, with its arguments.
+    command: list[str] = field(default_factory=list)
 
     @property
     def folder_name(self) -> str:

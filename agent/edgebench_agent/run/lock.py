@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import itertools
 import os
 from pathlib import Path
 from typing import Callable, Iterator
@@ -12,11 +13,11 @@ from edgebench_agent.base.errors import EdgebenchError
 
 
 @contextlib.contextmanager
-def device_lock(wait: Callable[[], None]) -> Iterator[None]:
-    """Calls `wait` between tries. The kernel drops the lock when its holder ends, so it is never stale."""
+def device_lock(on_waiting: Callable[[], None], pause: Callable[[], None]) -> Iterator[None]:
+    """Calls `pause` between tries. The kernel drops the lock when its holder ends, so it is never stale."""
     # Not TMPDIR, which differs between accounts.
     path = Path(os.environ.get("EDGEBENCH_LOCK_DIR") or "/tmp") / "edgebench.lock"
-    while True:
+    for attempt in itertools.count():
         descriptor = _open(path)
         try:
             if _take(descriptor, path):
@@ -24,7 +25,9 @@ def device_lock(wait: Callable[[], None]) -> Iterator[None]:
                 return
         finally:
             os.close(descriptor)
-        wait()
+        if attempt == 0:
+            on_waiting()
+        pause()
 
 
 def _open(path: Path) -> int:

@@ -1,12 +1,22 @@
-"""From the device that a plan asks for to the devices that torch has."""
+"""From the device that a plan asks for to the devices that the case's runtime offers."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, Iterator, Mapping, Sequence
+from typing import Iterator, Mapping, Sequence
 
-from edgebench_agent.core.case import HOST_DEVICE, Case
-from edgebench_agent.devices.nvidia.cuda_support import why_no_cuda
+from edgebench_agent.core.case import Case, is_gpu
+from edgebench_agent.core.system import Device, Gpu, System
+from edgebench_agent.runtimes.definition import Runtime
+from edgebench_agent.workloads.registry import WORKLOADS
+
+
+@dataclass(frozen=True)
+class FoundRuntime:
+    # As this runtime sees it.
+    system: System
+    # Why it cannot be used.
+    problem: str | None = None
 
 
 @dataclass(frozen=True)
@@ -16,45 +26,47 @@ class Placed:
     refusal: tuple[str, str] | None = None
 
 
-def link_telemetry(devices: Sequence[dict[str, Any]], gpus: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+def link_telemetry(devices: Sequence[Device], gpus: Sequence[Gpu]) -> list[Device]:
     """Gives each device its telemetry's `gpu` label. CUDA and NVML number GPUs differently, so go by UUID."""
     by_uuid = {gpu["uuid"]: gpu["index"] for gpu in gpus if "uuid" in gpu}
     is_the_only_gpu = len(gpus) == 1 and sum(device["device"] != "cpu" for device in devices) == 1
     linked = []
     for device in devices:
-        index = by_uuid.get(device.get("uuid"), gpus[0]["index"] if is_the_only_gpu else None)
+        index = by_uuid.get(device.get("uuid", ""), gpus[0]["index"] if is_the_only_gpu else None)
         if index is None or device["device"] == "cpu":
             linked.append(device)
         elif device["device"] == "mps":
-            # torch says nothing of an Apple GPU.
+            # Only its driver says what an Apple GPU is.
             linked.append({**device, "gpu": str(index), "name": gpus[0]["name"], "sm_count": gpus[0].get("cores")})
         else:
             linked.append({**device, "gpu": str(index)})
     return linked
 
 
-def place_cases(cases: Sequence[Case], system: Mapping[str, Any], torch_problem: str | None) -> list[Placed]:
+def place_cases(cases: Sequence[Case], runtimes: Mapping[Runtime, FoundRuntime]) -> list[Placed]:
     placed: dict[tuple[str, str], Placed] = {}
     for case in cases:
-        for one in _place(case, system, torch_problem):
+        for one in _place(case, runtimes):
             placed.setdefault((one.case.id, one.case.device), one)
     return list(placed.values())
 
 
-def _place(case: Case, system: Mapping[str, Any], torch_problem: str | None) -> Iterator[Placed]:
-    if case.device == HOST_DEVICE:
+def _place(case: Case, runtimes: Mapping[Runtime, FoundRuntime]) -> Iterator[Placed]:
+    runtime = WORKLOADS[case.workload].runtime(case.params)
+    if not runtime.has_devices:
         yield Placed(case)
         return
-    if torch_problem:
-        yield Placed(case, ("failed", torch_problem))
+    found = runtimes[runtime]
+    if found.problem:
+        yield Placed(case, ("failed", found.problem))
         return
-    # The worker lists them best first, with the CPU last.
-    present = [device["device"] for device in system["devices"]]
-    wanted = {"auto": present[:1], "all": present, "gpus": present[:-1], "cuda": ["cuda:0"]}
+    # A runtime lists them best first.
+    present = [device["device"] for device in found.system["devices"]]
+    wanted = {"auto": present[:1], "all": present, "gpus": list(filter(is_gpu, present)), "cuda": ["cuda:0"]}
     for device in wanted.get(case.device, [case.device]):
         refusal = None
         if device not in present:
-            fault = why_no_cuda(system) if device.startswith("cuda") else None
+            fault = runtime.device_fault(found.system, device)
             absence = f"this host has no {device}. It has: {', '.join(present)}."
             refusal = ("failed", fault) if fault else ("skipped", absence)
         yield Placed(replace(case, device=device), refusal)

@@ -1,4 +1,4 @@
-"""Carries out a run on this device, and ends its journal with how that went."""
+"""Carries out a job of any kind on this device, and ends its journal with how that went."""
 
 from __future__ import annotations
 
@@ -22,13 +22,15 @@ from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.run.awake import kept_awake
 from edgebench_agent.run.benchmarking import benchmark
 from edgebench_agent.run.cancellation import Cancellation, Cancelled
+from edgebench_agent.run.context import RunContext
 from edgebench_agent.run.folder import RunFolder
-from edgebench_agent.run.job import Job
+from edgebench_agent.run.job import Job, JobKind
 from edgebench_agent.run.lock import device_lock
+from edgebench_agent.run.profile import profile
 from edgebench_agent.run.sampler import Sampler
-from edgebench_agent.run.stage import Stage
 
 _IDLE_SAMPLES = 2
+_WORK: dict[JobKind, Callable[[RunContext], None]] = {"benchmark": benchmark, "profile": profile}
 
 
 def main(folder: str, journal_descriptor: str) -> None:
@@ -37,22 +39,17 @@ def main(folder: str, journal_descriptor: str) -> None:
     supervise(RunFolder(Path(folder)), int(journal_descriptor))
 
 
-def supervise(
-    folder: RunFolder,
-    journal_descriptor: int,
-    listener: Callable[[Record], None] = lambda record: None,
-    work: Callable[[Stage], None] = benchmark,
-) -> None:
+def supervise(folder: RunFolder, journal_descriptor: int, listener: Callable[[Record], None] = lambda _: None) -> None:
     journal = JournalWriter(journal_descriptor, listener)
     cancellation = Cancellation(folder.cancel_request)
     status, error = "ok", None
     with cancellation.on_signals():
         try:
             job = Job.from_json(json.loads(folder.job.read_bytes()))
-            with kept_awake(), device_lock(_waiter(journal, cancellation)):
+            with kept_awake(), device_lock(lambda: journal.write({"type": "waiting"}), cancellation.pause):
                 # Whatever a run that was killed has left changed.
                 UndoLog(sysroot()).put_back()
-                _run(work, job, folder, journal, cancellation)
+                _run(job, folder, journal, cancellation)
         except Cancelled:
             status = "cancelled"
         except EdgebenchError as failure:
@@ -71,30 +68,14 @@ def supervise(
             os.close(journal_descriptor)
 
 
-def _waiter(journal: JournalWriter, cancellation: Cancellation) -> Callable[[], None]:
-    announced = False
-
-    def wait() -> None:
-        nonlocal announced
-        if not announced:
-            journal.write({"type": "waiting"})
-            announced = True
-        cancellation.pause()
-
-    return wait
-
-
-def _run(
-    work: Callable[[Stage], None], job: Job, folder: RunFolder, journal: JournalWriter, cancellation: Cancellation
-) -> None:
-    with contextlib.ExitStack() as stack:
-        sensors = stack.enter_context(contextlib.closing(SensorSet()))
+def _run(job: Job, folder: RunFolder, journal: JournalWriter, cancellation: Cancellation) -> None:
+    with contextlib.closing(SensorSet()) as sensors:
         system = describe_system(sensors)
         journal.write({"type": "system", "system": system})
         sampler = Sampler(sensors, journal, job.plan.sample_interval_seconds)
         _watch_idle(sampler, journal, cancellation)
-        stack.enter_context(sampler.running())
-        work(Stage(job, folder, journal, sampler, cancellation, system))
+        with sampler.running():
+            _WORK[job.kind](RunContext(job, folder, journal, sampler, cancellation, system))
 
 
 def _watch_idle(sampler: Sampler, journal: JournalWriter, cancellation: Cancellation) -> None:

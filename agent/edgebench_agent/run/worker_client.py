@@ -9,7 +9,7 @@ import select
 import signal
 import subprocess
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any, Callable, TypeVar, cast
 
 from edgebench_agent.base import clock
 from edgebench_agent.base.errors import describe_exit, last_line
@@ -19,8 +19,17 @@ from edgebench_agent.plan.schedule import WorkerKind
 from edgebench_agent.run.cancellation import POLL_SECONDS, Cancellation
 from edgebench_agent.run.container import container_start
 from edgebench_agent.run.folder import RunFolder
+from edgebench_agent.runtimes.definition import Runtime
+from edgebench_agent.worker.protocol import REPLY_MARK, Refusal, Request
+from edgebench_agent.worker.session import Session
 
-# Importing torch from a cold SD card takes a minute or two.
+if TYPE_CHECKING:
+    from typing import Concatenate, ParamSpec
+
+    _Arguments = ParamSpec("_Arguments")
+    _Answer = TypeVar("_Answer")
+
+# Importing a runtime from a cold SD card takes a minute or two.
 START_SECONDS = 300.0
 _CONTAINER_EXIT_SECONDS = 15.0
 _LOG_TAIL_BYTES = 2000
@@ -37,11 +46,11 @@ class RequestTimedOut(Exception):
 
 
 class WorkerClient:
-    """Keeps at most one worker alive, because a small device has memory for only one torch."""
+    """Keeps at most one worker alive, because a small device has memory for only one runtime."""
 
     def __init__(self, folder: RunFolder, cancellation: Cancellation, container: str | None = None) -> None:
-        # The interpreter of the next worker, unless that is in a container.
-        self.python = sys.executable
+        # The interpreter for each runtime's workers, unless they are in a container. By default, this one.
+        self.pythons: dict[Runtime, str | None] = {}
         # To add to the worker's times. A container may have a clock of its own, or run in a virtual machine.
         self.clock_offset = 0.0
         self._folder = folder
@@ -49,16 +58,17 @@ class WorkerClient:
         self._log_start = 0
         self._cancellation = cancellation
         self._process: subprocess.Popen[bytes] | None = None
-        self._kind: WorkerKind | None = None
+        self._started_as: tuple[WorkerKind, str] | None = None
 
     def ensure(self, kind: WorkerKind) -> None:
-        if self._process and self._kind == kind and self._process.poll() is None:
+        python = self.pythons.get(kind.runtime) or sys.executable
+        if self._process and self._started_as == (kind, python) and self._process.poll() is None:
             return
         self.stop()
         deadline = clock.now() + START_SECONDS
         try:
-            self._spawn(kind, deadline)
-            self.request("start", deadline, uses_torch=kind.uses_torch)
+            self._spawn(kind, python, deadline)
+            self.request(Session.start, deadline, kind.runtime.name, kind.runtime.package)
             if self._container:
                 self._match_clocks(deadline)
         except RequestTimedOut:
@@ -66,15 +76,24 @@ class WorkerClient:
                 f"the worker did not start within {START_SECONDS:.0f} s. See {self._folder.log}."
             ) from None
 
-    def request(self, action: str, deadline: float, **arguments: Any) -> dict[str, Any]:
+    def request(
+        self,
+        action: Callable[Concatenate[Session, _Arguments], _Answer],
+        deadline: float,
+        *arguments: _Arguments.args,
+        **named: _Arguments.kwargs,
+    ) -> _Answer:
+        """Has the worker call this method of its session."""
         assert self._process
-        self._write(json.dumps({"action": action, "arguments": arguments}).encode() + b"\n", deadline)
+        request = Request(action=action.__name__, arguments=arguments, named=named)
+        self._write(json.dumps(request).encode() + b"\n", deadline)
         reply = self._reply(self._process, deadline)
         if "answer" in reply:
-            return dict(reply["answer"])
-        if not reply["reusable"]:
+            return cast("_Answer", reply["answer"])
+        refusal = cast(Refusal, reply)
+        if not refusal["reusable"]:
             self.stop()
-        raise RequestFailed(reply["reason"], reply["status"])
+        raise RequestFailed(refusal["reason"], refusal["status"])
 
     def stop(self) -> None:
         """Ends the worker and all that it started."""
@@ -90,11 +109,11 @@ class WorkerClient:
             with process:
                 pass
 
-    def _spawn(self, kind: WorkerKind, deadline: float) -> None:
+    def _spawn(self, kind: WorkerKind, python: str, deadline: float) -> None:
         if self._container:
             command, first_input = container_start(self._container, self._folder.files, kind.removed_variables)
         else:
-            command = agent_command("edgebench_agent.worker.main", str(self._folder.files), python=self.python)
+            command = agent_command("edgebench_agent.worker.main", str(self._folder.files), python=python)
             first_input = b""
         with self._folder.log.open("ab") as log:
             self._log_start = log.tell()
@@ -106,18 +125,15 @@ class WorkerClient:
                 env={name: value for name, value in os.environ.items() if name not in kind.removed_variables},
                 start_new_session=True,
             )
-        self._kind = kind
-        say(
-            f"worker {self._process.pid} started by {self._container or self.python}; "
-            f"its output goes to {self._folder.log}"
-        )
+        self._started_as = kind, python
+        say(f"worker {self._process.pid} started by {self._container or python}; its output goes to {self._folder.log}")
         assert self._process.stdin
         os.set_blocking(self._process.stdin.fileno(), False)
         self._write(first_input, deadline)
 
     def _match_clocks(self, deadline: float) -> None:
         before = clock.now()
-        theirs = self.request("now", deadline)["t"]
+        theirs = self.request(Session.now, deadline)
         after = clock.now()
         self.clock_offset = 0.0 if before <= theirs <= after else (before + after) / 2 - theirs
 
@@ -143,9 +159,8 @@ class WorkerClient:
                 if not chunk:
                     raise self._death(process)
                 received += chunk
-                # Python's start-up may print before the worker has taken the pipe for itself.
-                line = received.rpartition(b"\x1e")[2]
-                if b"\x1e" in received and line.endswith(b"\n"):
+                _, marked, line = received.rpartition(REPLY_MARK)
+                if marked and line.endswith(b"\n"):
                     return dict(json.loads(line))
             elif process.poll() is not None:
                 raise self._death(process)

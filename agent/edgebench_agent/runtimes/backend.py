@@ -1,49 +1,42 @@
-"""What the worker needs of the device that a case runs on."""
+"""What the worker needs of a runtime."""
 
 from __future__ import annotations
 
-import time
-from typing import Any, Callable, Protocol
+from abc import ABC, abstractmethod
+from typing import Callable, Protocol
 
+from edgebench_agent.core.system import System
 from edgebench_agent.core.task import Facts, Task
-from edgebench_agent.timing.blocks import clock_timer
-from edgebench_agent.timing.statistics import median
 from edgebench_agent.timing.warmup import TimeBlock
 
 
-class Backend(Protocol):
-    def details(self) -> dict[str, Any]: ...
+class Backend(ABC):
+    """A runtime on one of its devices."""
 
-    def timer(self, run: Callable[[], object]) -> TimeBlock: ...
+    timer_name = "clock"
 
+    @abstractmethod
+    def timer(self, run: Callable[[], object]) -> TimeBlock:
+        """It waits for the device, so that work that was only queued is counted."""
+
+    @abstractmethod
     def reference_seconds(self) -> float:
         """The time of a short piece of work that never changes."""
 
-    def profile(self, build: Callable[[], Task]) -> Facts: ...
-
-    def release(self) -> None:
-        """Gives back the memory of a case that was dropped."""
-
-
-class HostBackend:
-    """For cases that need no torch."""
-
-    def details(self) -> dict[str, Any]:
-        return {"timer": "clock"}
-
-    def timer(self, run: Callable[[], object]) -> TimeBlock:
-        return clock_timer(run)
-
-    def reference_seconds(self) -> float:
-        times = []
-        for _ in range(5):
-            start = time.perf_counter()
-            sum(number * number for number in range(10_000))
-            times.append(time.perf_counter() - start)
-        return median(times)
+    def details(self) -> dict[str, object]:
+        return {"timer": self.timer_name}
 
     def profile(self, build: Callable[[], Task]) -> Facts:
         return Facts()
 
-    def release(self) -> None:
-        pass
+    def release(self) -> None:  # noqa: B027
+        """Gives back the memory of a case that was dropped."""
+
+
+class BackendModule(Protocol):
+    """A runtime is present where this module of it imports."""
+
+    def describe(self) -> System:
+        """Its version and, best first, its `devices`."""
+
+    def open_backend(self, device: str, inherits_environment: bool, runs_users_code: bool) -> Backend: ...

@@ -1,6 +1,7 @@
 """Every runtime."""
 
-from edgebench_agent.runtimes.definition import Runtime
+from edgebench_agent.runtimes import process, torch
 
-TORCH = Runtime("torch")
-PROCESS = Runtime("process", has_devices=False)
+TORCH = torch.RUNTIME
+PROCESS = process.RUNTIME
+RUNTIMES = (TORCH, PROCESS)

@@ -1,1 +1,1 @@
-"""The process that builds and times cases, and the only one that imports torch."""
+"""The process that imports a runtime, and builds and times cases with it."""

@@ -10,9 +10,10 @@ import sys
 import threading
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from edgebench_agent.core.task import Failure, Skip, describe_error
+from edgebench_agent.worker.protocol import REPLY_MARK, Refusal, Request
 from edgebench_agent.worker.session import Session
 
 
@@ -25,7 +26,7 @@ def main(files: str) -> None:
     threading.Thread(target=_receive, args=(requests_pipe, requests), daemon=True).start()
     session = Session(Path(files))
     while True:
-        replies.write(b"\x1e" + _answer(session, json.loads(requests.get())).encode() + b"\n")
+        replies.write(REPLY_MARK + _answer(session, json.loads(requests.get())).encode() + b"\n")
         replies.flush()
 
 
@@ -44,16 +45,17 @@ def _receive(pipe: BinaryIO, requests: SimpleQueue[bytes]) -> None:
     os.killpg(os.getpid(), signal.SIGKILL)
 
 
-def _answer(session: Session, request: dict[str, Any]) -> str:
+def _answer(session: Session, request: Request) -> str:
     try:
-        return json.dumps({"answer": getattr(session, request["action"])(**request["arguments"])}, allow_nan=False)
+        answer = getattr(session, request["action"])(*request["arguments"], **request["named"])
+        return json.dumps({"answer": answer}, allow_nan=False)
     except Skip as skip:
-        reply = {"status": "skipped", "reason": str(skip), "reusable": True}
+        refusal = Refusal(status="skipped", reason=str(skip), reusable=True)
     except Failure as failure:
-        reply = {"status": "failed", "reason": str(failure), "reusable": request["action"] != "start"}
+        refusal = Refusal(status="failed", reason=str(failure), reusable=request["action"] != "start")
     except BaseException as error:
         sys.excepthook(*sys.exc_info())
         # A CUDA error spoils the process, and after any other surprise its state is not known either.
-        reply = {"status": "failed", "reason": describe_error(error, session.files), "reusable": False}
-    session.forget()
-    return json.dumps(reply)
+        refusal = Refusal(status="failed", reason=describe_error(error, session.files), reusable=False)
+    session.drop_case()
+    return json.dumps(refusal)

@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 import importlib
-import os
-import platform
 import sys
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from edgebench_agent.base import clock
-from edgebench_agent.core.environment import notable_variables
-from edgebench_agent.core.task import Context, Failure, Task, describe_error
-from edgebench_agent.runtimes.backend import Backend, HostBackend
+from edgebench_agent.core.system import System
+from edgebench_agent.core.task import Context, Facts, Failure, Task, describe_error
+from edgebench_agent.journal.records import FactsRecord
+from edgebench_agent.runtimes.backend import Backend, BackendModule
 from edgebench_agent.timing.blocks import time_blocks
 from edgebench_agent.timing.statistics import median
 from edgebench_agent.timing.warmup import TimeBlock, warm_up
-from edgebench_agent.workloads.registry import WORKLOADS
+from edgebench_agent.worker.protocol import TimedRound, WarmedUp, WorkerCase
 
 _LAUNCH_CALLS = 50
 
 
 @dataclass
-class _Built:
+class _CurrentCase:
     index: int
     task: Task
     timer: TimeBlock
@@ -36,68 +35,62 @@ class _Built:
 
 
 class Session:
+    _runtime: BackendModule
+
     def __init__(self, files: Path) -> None:
         self.files = files
-        self._backend: Backend = HostBackend()
-        self._built: _Built | None = None
+        self._backend: Backend | None = None
+        self._current: _CurrentCase | None = None
 
-    def start(self, uses_torch: bool) -> dict[str, Any]:
-        if uses_torch:
-            try:
-                importlib.import_module("edgebench_agent.runtimes.torch.backend")
-            except Exception as error:
-                raise Failure(
-                    f"torch does not import in {sys.executable} ({describe_error(error)}). "
-                    "Install it there, or name a Python that has it."
-                ) from None
-        return {}
+    def start(self, runtime: str, package: str) -> None:
+        try:
+            self._runtime = importlib.import_module(f"{package}.backend")
+        except Exception as error:
+            raise Failure(
+                f"{runtime} does not import in {sys.executable} ({describe_error(error)}). "
+                "Install it there, or name a Python that has it."
+            ) from None
 
-    def now(self) -> dict[str, Any]:
-        return {"t": clock.now()}
+    def now(self) -> float:
+        return clock.now()
 
-    def describe_python(self) -> dict[str, Any]:
-        variables = notable_variables(os.environ)
-        return {"python": platform.python_version(), "python_path": sys.executable, "environment": variables}
+    def describe(self) -> System:
+        return self._runtime.describe()
 
-    def describe_torch(self) -> dict[str, Any]:
-        from edgebench_agent.runtimes.torch.discovery import describe_torch
-
-        return describe_torch()
-
-    def set_up(self, case: dict[str, Any], warmup_seconds: float) -> dict[str, Any]:
+    def set_up(self, case: WorkerCase, warmup_seconds: float) -> WarmedUp:
         """Builds a case for the first time, checks its answer and warms it up."""
-        built = self._hold(case)
-        task = built.task
+        current = self._make_current(case)
+        assert self._backend
+        task = current.task
         facts = task.check()
         work = {"flops": task.flops, "bytes": task.bytes, "items": task.items}
         metrics = {**{unit: amount for unit, amount in work.items() if amount}, **facts.metrics}
         if task.launch_only:
             time_launches = self._backend.timer(task.launch_only)
             metrics["launch_seconds"] = median([time_launches(_LAUNCH_CALLS) for _ in range(5)]) / _LAUNCH_CALLS
-        warmup = warm_up(built.time_block, warmup_seconds)
+        warmup = warm_up(current.time_block, warmup_seconds)
+        details = {**self._backend.details(), **facts.details}
         return {
-            "metrics": metrics,
-            "details": {**self._backend.details(), **facts.details},
+            "facts": facts_record(case["index"], replace(facts, metrics=metrics, details=details)),
             "memo": case["memo"],
             "wants_profile": task.profile is not None,
             "block_iterations": warmup.block_iterations,
-            "warmup": warmup.samples,
+            "samples": warmup.samples,
             "settled": warmup.settled,
         }
 
-    def resume(self, case: dict[str, Any], block_iterations: int, lead_in_seconds: float) -> dict[str, Any]:
+    def lead_in(self, case: WorkerCase, block_iterations: int, seconds: float) -> None:
         """Gets a case ready for a round. One that kept the device since its last round needs nothing."""
-        if self._built and self._built.index != case["index"]:
-            self.forget()
-        built = self._built or self._hold(case)
-        if built.worked_seconds < lead_in_seconds:
-            time_blocks(built.time_block, block_iterations, lead_in_seconds - built.worked_seconds)
-        return {}
+        if self._current and self._current.index != case["index"]:
+            self.drop_case()
+        current = self._current or self._make_current(case)
+        if current.worked_seconds < seconds:
+            time_blocks(current.time_block, block_iterations, seconds - current.worked_seconds)
 
-    def measure(self, block_iterations: int, seconds: float) -> dict[str, Any]:
-        assert self._built
+    def measure(self, block_iterations: int, seconds: float) -> TimedRound:
+        assert self._current
         start = clock.now()
-        blocks = time_blocks(self._built.time_block, block_iterations, seconds)
+        blocks = time_blocks(self._current.time_block, block_iterations, seconds)
         return {
             "start": start,
             "end": clock.now(),
@@ -107,39 +100,42 @@ class Session:
             "block_iterations": blocks.block_iterations,
         }
 
-    def reference(self) -> dict[str, Any]:
-        return {"seconds": self._backend.reference_seconds()}
+    def reference_seconds(self) -> float:
+        assert self._backend
+        return self._backend.reference_seconds()
 
-    def observe(self) -> dict[str, Any]:
-        assert self._built
-        return asdict(self._built.task.observe())
+    def observe(self) -> FactsRecord | None:
+        assert self._current
+        return facts_record(self._current.index, self._current.task.observe())
 
-    def profile(self, case: dict[str, Any]) -> dict[str, Any]:
-        self._switch_to(case)
-        return asdict(self._backend.profile(lambda: self._build(case)))
+    def profile(self, case: WorkerCase) -> FactsRecord | None:
+        return facts_record(case["index"], self._open_backend(case).profile(lambda: self._build(case)))
 
-    def forget(self) -> None:
-        self._built = None
+    def drop_case(self) -> None:
+        self._current = None
 
-    def _hold(self, case: dict[str, Any]) -> _Built:
-        self._switch_to(case)
+    def _make_current(self, case: WorkerCase) -> _CurrentCase:
+        backend = self._open_backend(case)
         task = self._build(case)
-        self._built = _Built(case["index"], task, self._backend.timer(task.run))
-        return self._built
+        self._current = _CurrentCase(case["index"], task, backend.timer(task.run))
+        return self._current
 
-    def _switch_to(self, case: dict[str, Any]) -> None:
-        self.forget()
-        self._backend.release()
-        workload = WORKLOADS[case["workload"]]
-        if workload.runtime(case["params"]).has_devices:
-            from edgebench_agent.runtimes.torch.backend import open_backend
-
-            inherits = workload.inherits_environment(case["params"])
-            self._backend = open_backend(case["device"], inherits, workload.runs_users_code)
-
-    def _build(self, case: dict[str, Any]) -> Task:
-        module = importlib.import_module(f"edgebench_agent.workloads.{case['workload']}.task")
-        task: Task = module.build(
-            case["params"], Context(case["device"], case["timeout_seconds"], self.files, case["memo"])
+    def _open_backend(self, case: WorkerCase) -> Backend:
+        self.drop_case()
+        if self._backend:
+            self._backend.release()
+        self._backend = self._runtime.open_backend(
+            case["device"], case["inherits_environment"], case["runs_users_code"]
         )
+        return self._backend
+
+    def _build(self, case: WorkerCase) -> Task:
+        context = Context(case["device"], case["timeout_seconds"], self.files, case["memo"])
+        task: Task = importlib.import_module(f"{case['package']}.task").build(case["params"], context)
         return task
+
+
+def facts_record(index: int, facts: Facts) -> FactsRecord | None:
+    """None if there is nothing to record."""
+    fields = {name: value for name, value in asdict(facts).items() if value or name != "round_metrics"}
+    return cast(FactsRecord, {"type": "facts", "case": index, **fields}) if any(fields.values()) else None

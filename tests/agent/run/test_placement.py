@@ -4,7 +4,8 @@ import pytest
 
 from edgebench_agent.plan.load import parse_plan
 from edgebench_agent.plan.schedule import GROUP_SECONDS, expected_seconds, schedule
-from edgebench_agent.run.placement import link_telemetry, place_cases
+from edgebench_agent.run.placement import FoundRuntime, link_telemetry, place_cases
+from edgebench_agent.runtimes.registry import TORCH
 
 TWO_GPUS = [{"device": "cuda:0", "uuid": "GPU-b"}, {"device": "cuda:1", "uuid": "GPU-a"}, {"device": "cpu"}]
 
@@ -32,7 +33,7 @@ def test_telemetry_is_matched_by_uuid_and_never_by_number():
     ],
 )
 def test_devices(asked, present, placed):
-    found = place_cases(cases(f"{{workload: matmul, device: {asked}}}"), {"devices": present}, None)
+    found = place_cases(cases(f"{{workload: matmul, device: {asked}}}"), {TORCH: FoundRuntime({"devices": present})})
     assert [(one.case.device, one.refusal) for one in found] == [(device, None) for device in placed]
 
 

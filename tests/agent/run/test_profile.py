@@ -4,7 +4,11 @@ import sys
 
 import pytest
 
-from tests.support.programs import AGENT, background, call, eventually, write_plan
+from edgebench_agent.journal.reader import is_being_written
+from edgebench_agent.run.detach import start_detached
+from edgebench_agent.run.folder import run_folder
+from edgebench_agent.run.profile import profile_job
+from tests.support.programs import AGENT, background, call, eventually, journal_records, write_plan
 
 HUNGRY = "import time; block = b'x' * (200 * 2**20); time.sleep(1.2)"
 
@@ -45,3 +49,17 @@ def test_a_missing_program_and_a_signal_end_it_as_in_a_shell(tmp_path):
 def test_profiling_a_run_does_not_wait_for_itself(tmp_path):
     plan = write_plan(tmp_path, "benchmarks: [{workload: command, name: inner, run: 'true', budget: 30ms}]")
     assert "inner" in call(AGENT, "profile", "--", *AGENT, "run", plan).stdout
+
+
+def test_a_profile_detaches_and_is_cancelled_as_a_benchmark_is(tmp_path, home):
+    job = profile_job(["sh", "-c", f"touch {tmp_path}/began; exec sleep 600"], 0.1)
+    start_detached(json.loads(json.dumps(job.as_json())), cancelled=False)
+    folder = run_folder(job.folder_name)
+    try:
+        eventually((tmp_path / "began").exists)
+    finally:
+        folder.cancel_request.touch()
+    eventually(lambda: not is_being_written(folder.journal))
+    records = journal_records(home)
+    assert [record["status"] for record in records if record["type"] == "exit"] == [128 + signal.SIGTERM]
+    assert records[-1]["status"] == "cancelled"

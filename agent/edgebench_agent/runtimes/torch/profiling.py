@@ -14,16 +14,7 @@ from edgebench_agent.core.task import Facts, Task
 _KERNEL_NAME_LENGTH = 200
 
 
-def profile_task(build: Callable[[], Task], device: torch.device) -> Facts:
-    if device.type == "cuda":
-        return _on_cuda(build)
-    if device.type == "cpu":
-        return _on_cpu(build)
-    # The profiler sees nothing of MPS, which has no peak counter either.
-    return Facts()
-
-
-def _on_cpu(build: Callable[[], Task]) -> Facts:
+def profile_on_cpu(build: Callable[[], Task]) -> Facts:
     with profiler.profile(profile_memory=True, use_kineto=True) as trace:
         task = build()
         assert task.profile
@@ -35,7 +26,7 @@ def _on_cpu(build: Callable[[], Task]) -> Facts:
     return Facts({"peak_memory_bytes": peak} if peak > 0 else {})
 
 
-def _on_cuda(build: Callable[[], Task]) -> Facts:
+def profile_on_cuda(build: Callable[[], Task]) -> Facts:
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()
     task = build()

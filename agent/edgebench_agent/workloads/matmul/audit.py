@@ -6,7 +6,7 @@ import math
 
 import torch
 
-from edgebench_agent.runtimes.torch.device import exact_device
+from edgebench_agent.runtimes.torch.backend import backend_of
 from edgebench_agent.workloads.matmul.product import FORMATS, INT8_LIMIT, Product, Shape, product_of
 
 _PROBE_COLUMNS = 16
@@ -57,7 +57,7 @@ def product_error(product: Product) -> float:
     a, b, answer = product.a, product.b, product.multiply()
     generator = torch.Generator().manual_seed(0)
     signs = torch.randint(0, 2, (b.shape[1], _PROBE_COLUMNS), generator=generator).double() * 2 - 1
-    signs = signs.to(exact_device(a.device))
+    signs = signs.to(backend_of(a.device).fp64_device())
     wanted = _times(a, _times(b, signs))
     # A product of very few elements can come out near zero by chance, which is no fault of the device.
     variance = INT8_LIMIT**2 / 3 if a.dtype is torch.int8 else 1

@@ -9,7 +9,7 @@ import torch
 
 from edgebench_agent.base.units import format_seconds
 from edgebench_agent.core.task import Skip
-from edgebench_agent.runtimes.torch.device import device_timer, release_memory, require_memory, usable_bytes
+from edgebench_agent.runtimes.torch.backend import backend_of, require_memory, usable_bytes
 from edgebench_agent.timing.blocks import time_blocks
 from edgebench_agent.timing.statistics import median
 from edgebench_agent.workloads.matmul.product import Shape, flops_of, memory_needed, random_product
@@ -32,7 +32,7 @@ def require_time(dtype: str, shape: Shape, device: torch.device, timeout_seconds
     side = 128
     while side < max(shape):
         corner = min(shape[0], side), min(shape[1], side), min(shape[2], side)
-        time_block = device_timer(device, random_product(dtype, corner, device).multiply)
+        time_block = backend_of(device).timer(random_product(dtype, corner, device).multiply)
         seconds = min(time_block(1), time_block(1))
         del time_block
         expected = seconds * flops_of(shape) / flops_of(corner)
@@ -89,7 +89,7 @@ def _variations(cube: Shape, device: torch.device) -> Iterator[Shape]:
 
 
 def _rate(dtype: str, shape: Shape, device: torch.device) -> float:
-    release_memory(device)
-    time_block = device_timer(device, random_product(dtype, shape, device).multiply)
+    backend_of(device).empty_cache()
+    time_block = backend_of(device).timer(random_product(dtype, shape, device).multiply)
     time_block(1)
     return flops_of(shape) / median(time_blocks(time_block, 1, _TRIAL_SECONDS).samples)

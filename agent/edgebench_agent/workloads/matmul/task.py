@@ -8,8 +8,8 @@ import torch
 from edgebench_agent.core.case import Params
 from edgebench_agent.core.task import Context, Facts, Failure, Task
 from edgebench_agent.runtimes.torch import tf32
+from edgebench_agent.runtimes.torch.backend import require_memory
 from edgebench_agent.runtimes.torch.checks import require_close
-from edgebench_agent.runtimes.torch.device import require_memory
 from edgebench_agent.workloads.matmul import BEST, SEARCH_SECONDS, shape_of, size_of
 from edgebench_agent.workloads.matmul.audit import arithmetic_of, mantissa_bits, product_error
 from edgebench_agent.workloads.matmul.product import (

@@ -7,7 +7,7 @@ import torch
 
 from edgebench_agent.core.case import Params
 from edgebench_agent.core.task import Context, Facts, Failure, Skip, Task
-from edgebench_agent.runtimes.torch.device import require_memory
+from edgebench_agent.runtimes.torch.backend import backend_of, require_memory
 from edgebench_agent.runtimes.torch.inputs import uniform
 
 _HOST = torch.device("cpu")
@@ -28,8 +28,7 @@ def build(params: Params, context: Context) -> Task:
 
     def check() -> Facts:
         run()
-        if device.type == "cuda":
-            torch.cuda.synchronize()
+        backend_of(device).synchronize()
         for sent, received in zip(source.split(_CHUNK_BYTES), target.split(_CHUNK_BYTES)):
             if not torch.equal(sent.to(device), received.to(device)):
                 raise Failure("wrong answer: the copy differs from its source. Check the device's memory.")

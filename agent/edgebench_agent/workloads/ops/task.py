@@ -7,8 +7,8 @@ import torch
 
 from edgebench_agent.core.case import Params
 from edgebench_agent.core.task import Context, Facts, Skip, Task, describe_error
+from edgebench_agent.runtimes.torch.backend import backend_of, require_memory
 from edgebench_agent.runtimes.torch.checks import relative_error, require_close
-from edgebench_agent.runtimes.torch.device import exact_device, require_memory
 from edgebench_agent.runtimes.torch.inputs import uniform
 from edgebench_agent.workloads.ops.families import FAMILY_OF
 from edgebench_agent.workloads.ops.operations import OPERATIONS, Operation
@@ -55,7 +55,7 @@ def _bound(
 
 
 def _elementwise_error(operation: Operation, out: torch.Tensor, inputs: list[torch.Tensor]) -> float:
-    exact = exact_device(out.device)
+    exact = backend_of(out.device).fp64_device()
     squared_error = squared_norm = 0.0
     outputs = out.view(operation.width, -1).split(_CHUNK_ELEMENTS, dim=1)
     for got, *parts in zip(outputs, *(tensor.split(_CHUNK_ELEMENTS) for tensor in inputs)):
@@ -67,5 +67,5 @@ def _elementwise_error(operation: Operation, out: torch.Tensor, inputs: list[tor
 
 def _reduction_error(name: str, out: torch.Tensor, x: torch.Tensor) -> float:
     reduce = OPERATIONS["sum" if name == "mean" else name].define
-    parts = [reduce(part.to(exact_device(x.device)).double(), 0) for part in x.split(_CHUNK_ELEMENTS)]
+    parts = [reduce(part.to(backend_of(x.device).fp64_device()).double(), 0) for part in x.split(_CHUNK_ELEMENTS)]
     return relative_error(out, reduce(torch.stack(parts), 0) / (len(x) if name == "mean" else 1))

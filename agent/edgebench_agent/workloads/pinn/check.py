@@ -7,8 +7,8 @@ import functools
 import torch
 from torch import Tensor
 
+from edgebench_agent.runtimes.torch.backend import backend_of
 from edgebench_agent.runtimes.torch.checks import relative_error, require_close
-from edgebench_agent.runtimes.torch.device import exact_device
 from edgebench_agent.workloads.pinn import problem
 from edgebench_agent.workloads.pinn.adam import EPSILON
 from edgebench_agent.workloads.pinn.problem import Weights
@@ -22,7 +22,7 @@ _CHUNK_POINTS = 2048
 
 
 def check_forward(forward: Forward, points: int, device: torch.device) -> dict[str, float]:
-    exact = exact_device(device)
+    exact = backend_of(device).fp64_device()
     weights = Weights.of(problem.initial_parameters(exact).double())
     parts = problem.grid(points, exact, torch.float64).split(8 * _CHUNK_POINTS)
     error = relative_error(forward.run(), torch.cat([problem.field(weights, x) for x in parts]))
@@ -31,7 +31,7 @@ def check_forward(forward: Forward, points: int, device: torch.device) -> dict[s
 
 
 def check_trainer(trainer: Trainer, points: int, device: torch.device) -> dict[str, float]:
-    wanted_loss, wanted_gradient = _reference(points, exact_device(device))
+    wanted_loss, wanted_gradient = _reference(points, backend_of(device).fp64_device())
     loss, gradient = trainer.evaluate()
     loss_error = relative_error(loss, wanted_loss)
     require_close("the loss", loss_error, TOLERANCE)

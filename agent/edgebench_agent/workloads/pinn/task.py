@@ -7,7 +7,7 @@ import torch
 
 from edgebench_agent.core.case import Params
 from edgebench_agent.core.task import Context, Facts, Failure, Task
-from edgebench_agent.runtimes.torch.device import require_memory
+from edgebench_agent.runtimes.torch.backend import require_memory
 from edgebench_agent.workloads.pinn import problem
 from edgebench_agent.workloads.pinn.check import check_forward, check_trainer
 from edgebench_agent.workloads.pinn.compiled import COMPILED

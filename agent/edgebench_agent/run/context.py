@@ -1,8 +1,10 @@
+"""What the supervisor hands to every kind of job."""
+
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
+from edgebench_agent.core.system import System
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.run.cancellation import Cancellation
 from edgebench_agent.run.folder import RunFolder
@@ -11,12 +13,12 @@ from edgebench_agent.run.sampler import Sampler
 
 
 @dataclass(frozen=True)
-class Stage:
-    """A device that is held and being sampled, ready for a run's work."""
+class RunContext:
+    """A device that is held and being sampled, ready for the job."""
 
     job: Job
     folder: RunFolder
     journal: JournalWriter
     sampler: Sampler
     cancellation: Cancellation
-    system: dict[str, Any]
+    system: System
