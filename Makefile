@@ -8,7 +8,7 @@ BIN := .venv/bin
 # Many tests mostly wait. Those of a file share fixtures, and so stay together.
 IN_PARALLEL := --numprocesses 3 --dist loadfile
 
-.PHONY: bench monitor test lint benchmarks dashboards torch
+.PHONY: bench monitor test test-slow lint benchmarks dashboards torch
 
 bench: .venv/.installed $(if $(HOSTS)$(INVENTORY),,torch)
 	@$(BIN)/edgebench run "$(PLAN)" $(CHOICE) --report "$(REPORT)" $(ARGS)
@@ -22,6 +22,10 @@ dashboards: .venv/.dev
 test: lint .services/.ready
 	$(BIN)/pytest $(IN_PARALLEL)
 	$(BIN)/python scripts/test_on_oldest.py tests/agent $(IN_PARALLEL)
+
+# ARGS picks a part: a file, or -k WORD.
+test-slow: .venv/.slow .services/.ready torch
+	$(BIN)/pytest --override-ini testpaths=tests/slow $(ARGS)
 
 lint: .venv/.dev torch
 	$(BIN)/ruff check .
@@ -38,17 +42,26 @@ benchmarks: .services/.ready torch
 torch: .venv/.installed
 	@$(BIN)/python scripts/ensure_torch.py "$(PYTHON)"
 
-.venv/.installed: pyproject.toml hatch_build.py
+# Each set of extras holds the ones before it, so one build of the package serves them all.
+define install
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 10) else "The controller needs Python 3.10 or later. Name one: make PYTHON=python3.10")'
 	@echo Setting up .venv >&2
 	@$(PYTHON) -m venv .venv
-	@$(BIN)/python -m pip install --quiet --editable .
+	@$(BIN)/python -m pip install --quiet --editable '.$(1)'
 	@$(BIN)/python -m compileall -q agent controller
+endef
+
+.venv/.installed: pyproject.toml hatch_build.py
+	$(call install)
 	@touch $@
 
-.venv/.dev: .venv/.installed
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
-	@touch $@
+.venv/.dev: pyproject.toml hatch_build.py
+	$(call install,[dev])
+	@touch .venv/.installed $@
+
+.venv/.slow: pyproject.toml hatch_build.py
+	$(call install,[slow])
+	@touch .venv/.installed .venv/.dev $@
 
 .services/.ready: scripts/fetch_services.py | .venv/.dev
 	$(BIN)/python scripts/fetch_services.py

@@ -17,7 +17,8 @@ if os.environ.get("PYTEST_XDIST_WORKER"):
     # torch's threads spin while they wait for one another, which is ruinous when tests share the cores.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
-collect_ignore = [] if os.environ.get("EDGEBENCH_CAPTURES") else ["captures"]
+# tests/slow is collected only when it is named.
+collect_ignore = ["slow"] if os.environ.get("EDGEBENCH_CAPTURES") else ["slow", "captures"]
 
 HARDWARE = {
     "gpu": "torch.cuda.is_available()",

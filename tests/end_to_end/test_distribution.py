@@ -1,8 +1,6 @@
 """The product as users get it: one .pyz, a wheel, a git URL."""
 
 import json
-import shutil
-import subprocess
 import sys
 import zipfile
 
@@ -11,6 +9,7 @@ import pytest
 from edgebench.bundle.build import build_bundle
 from tests.support.nvml import LAPTOP
 from tests.support.programs import CONTROLLER, ROOT, SERVICES, call, exporter, fetch, parse_metrics, write_plan
+from tests.support.repository import commit_working_tree
 
 BARE_PYTHON = [SERVICES / "bare38/bin/python", "-I", "-S"]
 
@@ -46,17 +45,7 @@ def test_the_pyz_has_the_pinned_dependencies_with_their_licences_and_nothing_com
 
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
-    """What a commit of the working tree would hold."""
-    folder = tmp_path_factory.mktemp("repository")
-    listed = subprocess.check_output(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=ROOT)
-    for name in listed.decode().split("\0"):
-        if (ROOT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
-    for command in (["init", "-q"], ["add", "."], ["commit", "-q", "-m", "Start"]):
-        call(git, *command, cwd=folder)
-    return folder
+    return commit_working_tree(tmp_path_factory.mktemp("repository"))
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
