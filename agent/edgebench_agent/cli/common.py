@@ -9,7 +9,6 @@ import click
 from click.shell_completion import CompletionItem
 
 from edgebench_agent.base.units import parse_sample_interval
-from edgebench_agent.plan.load import builtin_plans
 from edgebench_agent.workloads.parameters import text
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -19,6 +18,9 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def _complete_plan(context: click.Context, parameter: click.Parameter, begun: str) -> list[Any]:
+    # It brings in YAML, which most commands do not need.
+    from edgebench_agent.plan.load import builtin_plans
+
     return [name for name in builtin_plans() if begun and name.startswith(begun)] or [CompletionItem(begun, "file")]
 
 
@@ -70,13 +72,7 @@ def converted(convert: Callable[[str], Any]) -> Callable[[click.Context, click.P
     return callback
 
 
-def parse_text(written: str) -> str:
-    return text(written)
-
-
-label_option = click.option(
-    "--label", callback=converted(parse_text), metavar="TEXT", help="A name to find this run by."
-)
+label_option = click.option("--label", callback=converted(text), metavar="TEXT", help="A name to find this run by.")
 
 
 def interval_option(default: str) -> Callable[[Command], Command]:

@@ -57,7 +57,7 @@ def pair_hosts(old: Side, new: Side, old_host: str | None = None, new_host: str 
     if old_host or new_host:
         return [(_named(before, old_host, new_host, old), _named(after, new_host, old_host, new))]
     if len(before) == len(after) == 1:
-        return [(*before.values(), *after.values())]  # type: ignore[list-item]
+        return list(zip(before.values(), after.values(), strict=True))
     return [(before.get(name, []), after.get(name, [])) for name in {**after, **before}]
 
 

@@ -9,9 +9,10 @@ from edgebench.store.results import result_of
 from edgebench.store.store import open_store
 from edgebench_agent.base.errors import InputError
 from edgebench_agent.base.text import printable
-from edgebench_agent.cli.common import RESULT_FORMATS, converted, format_option, parse_text
+from edgebench_agent.cli.common import RESULT_FORMATS, converted, format_option
 from edgebench_agent.core.document import Column
 from edgebench_agent.views.text import rows_as
+from edgebench_agent.workloads import parameters
 
 
 @click.group()
@@ -23,7 +24,7 @@ def baseline() -> None:
 
 
 @baseline.command("set")
-@click.argument("name", callback=converted(parse_text))
+@click.argument("name", callback=converted(parameters.text))
 @click.argument("references", metavar="[RUN]...", nargs=-1)
 def set_(name: str, references: tuple[str, ...]) -> None:
     """Make NAME stand for these runs, or for the latest.
@@ -55,11 +56,8 @@ def list_(form: str) -> None:
     if form == "json":
         click.echo(json.dumps([{"name": name, "runs": runs} for name, runs in known.items()]))
     elif known or form == "csv":
-        click.echo(
-            rows_as(
-                form, [Column("baseline"), Column("runs")], [[name, " ".join(runs)] for name, runs in known.items()]
-            )
-        )
+        rows = [[name, " ".join(runs)] for name, runs in known.items()]
+        click.echo(rows_as(form, [Column("baseline"), Column("runs")], rows))
     else:
         click.echo("No baselines yet. Make one with 'edgebench baseline set NAME'.", err=True)
 

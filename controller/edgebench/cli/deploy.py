@@ -8,7 +8,7 @@ import click
 from edgebench.api.hosts import HostSelection, LoginOptions
 from edgebench.cli.hosts_options import login_options, selection_options
 from edgebench.cli.replies import render_replies
-from edgebench.fleet import requests as requests
+from edgebench.fleet import requests
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
 from edgebench_agent.cli.install import install_options, service_options
 from edgebench_agent.core.document import Column

@@ -50,7 +50,7 @@ def history(words: tuple[str, ...], limits: tuple[str, ...], threshold: float, f
     if form == "json":
         click.echo(json.dumps({"rows": list(_records(found))}))
     elif form == "csv":
-        click.echo(csv_rows([_FIELDS, *([record[name] for name in _FIELDS] for record in _records(found))]))
+        click.echo(csv_rows([_FIELDS, *(list(record.values()) for record in _records(found))]))
     else:
         click.echo("\n\n".join(_run_by_run(one, form) for one in found) if len(cases) == 1 else _overview(found, form))
 
@@ -99,17 +99,8 @@ def _overview(found: list[History], form: str) -> str:
         # At least a fifth of the time from bottom to top, so that noise looks flat.
         span = max(max(drawn) - min(drawn), min(drawn) / 5)
         line = "".join(_BARS[round((len(_BARS) - 1) * (seconds - min(drawn)) / span)] for seconds in drawn)
-        rows.append(
-            [
-                shorten(last.case, 56),
-                last.host,
-                last.device,
-                str(len(one.points)),
-                format_seconds(last.seconds),
-                line,
-                mark,
-            ]
-        )
+        place = [shorten(last.case, 56), last.host, last.device]
+        rows.append([*place, str(len(one.points)), format_seconds(last.seconds), line, mark])
     columns = [
         Column("case"),
         Column("host"),

@@ -5,12 +5,13 @@ import click
 from edgebench.store.housekeeping import remove_runs, set_label
 from edgebench.store.store import open_store
 from edgebench_agent.base.text import printable
-from edgebench_agent.cli.common import converted, parse_text
+from edgebench_agent.cli.common import converted
+from edgebench_agent.workloads import parameters
 
 
 @click.command()
 @click.argument("reference", metavar="RUN")
-@click.argument("text", required=False, callback=converted(parse_text))
+@click.argument("text", required=False, callback=converted(parameters.text))
 def label(reference: str, text: str | None) -> None:
     """Give a run a label, or with no TEXT take it away.
 

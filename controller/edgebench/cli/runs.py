@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import fields
 
 import click
 
@@ -8,20 +9,19 @@ from edgebench.store.store import RunSummary, open_store
 from edgebench_agent.base.text import shorten
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
 from edgebench_agent.core.document import Column
+from edgebench_agent.core.result import RunInfo
 from edgebench_agent.views.results import format_date
 from edgebench_agent.views.text import csv_rows, rows_as
 
-_FIELDS = (
-    "run",
-    "plan",
-    "label",
-    "started",
-    "commit",
-    "hosts",
-    "hosts_ok",
-    "hosts_running",
-    "cases",
-    "cases_failed",
+_FIELDS = [field.name for field in (*fields(RunInfo), *fields(RunSummary)) if field.name != "info"]
+_COLUMNS = (
+    Column("run", is_whole=True),
+    Column("started", drop_order=2),
+    Column("plan", drop_order=3),
+    Column("label"),
+    Column("commit", drop_order=1),
+    Column("hosts"),
+    Column("cases"),
 )
 
 
@@ -42,16 +42,7 @@ def runs(form: str) -> None:
     elif not summaries:
         click.echo("No runs yet. Make one with 'edgebench run'.", err=True)
     else:
-        columns = [
-            *(
-                Column("run", is_whole=True),
-                Column("started", drop_order=2),
-                Column("plan", drop_order=3),
-                Column("label"),
-            ),
-            *(Column("commit", drop_order=1), Column("hosts"), Column("cases")),
-        ]
-        click.echo(rows_as(form, columns, [_row(one) for one in summaries]))
+        click.echo(rows_as(form, _COLUMNS, [_row(one) for one in summaries]))
 
 
 def _row(summary: RunSummary) -> list[str]:

@@ -36,14 +36,6 @@ class Dispatch:
     detached: threading.Event = field(default_factory=threading.Event)
 
 
-@dataclass(frozen=True)
-class _Ending:
-    status: str
-    error: str | None = None
-    # Whether the host may have more for a later `attach`.
-    is_open: bool = False
-
-
 class _Detached(Exception):
     pass
 
@@ -73,8 +65,10 @@ class HostRun:
             self._report("detached")
         except (AgentFailed, JournalError) as failure:
             # What keeps the agent from starting now says nothing of a run that it started before.
-            is_open = isinstance(failure, AgentFailed) and (self._has_answered or self._is_attaching)
-            self._end(self._lost(failure) if is_open else _Ending("failed", str(failure)))
+            if isinstance(failure, AgentFailed) and (self._has_answered or self._is_attaching):
+                self._lose(failure)
+            else:
+                self._end("failed", str(failure))
         except (Unreachable, OSError) as error:
             say(f"{self._host.name}: {error}")
             patience = self._dispatch.reconnect_seconds if self._has_answered else None
@@ -82,12 +76,15 @@ class HostRun:
                 patience = None
             if self._backoff.is_worth_retrying(error, patience):
                 return False
-            self._end(self._lost(error) if self._may_have_started else _Ending("unreachable", str(error)))
+            if self._may_have_started:
+                self._lose(error)
+            else:
+                self._end("unreachable", str(error))
         return True
 
-    def _lost(self, cause: Exception) -> _Ending:
+    def _lose(self, cause: Exception) -> None:
         way_out = f"The run may go on there: 'edgebench attach {self._dispatch.run_id}' collects it."
-        return _Ending("lost", f"{str(cause).rstrip('.')}. {way_out}", is_open=True)
+        self._end("lost", f"{str(cause).rstrip('.')}. {way_out}", stays_pending=True)
 
     def _follow(self) -> None:
         dispatch = self._dispatch
@@ -113,7 +110,7 @@ class HostRun:
                 kind, content = link.frame()
                 self._backoff = Backoff()
             end = self._journal.fold.end
-            self._end(_Ending(end["status"], end["error"]) if end else _Ending("lost", as_message(content)))
+            self._end(end["status"] if end else "lost", end["error"] if end else as_message(content))
             self._give_receipt(link)
 
     def _job(self) -> dict[str, object] | None:
@@ -154,12 +151,10 @@ class HostRun:
             self._dispatch.store.append_journal(self._dispatch.run_id, self._host.name, offset, checked)
         self._dispatch.on_progress(self._host.name, self._journal.fold.progress())
 
-    def _end(self, ending: _Ending) -> None:
+    def _end(self, status: str, error: str | None, stays_pending: bool = False) -> None:
         progress = self._journal.fold.progress()
-        self._dispatch.store.finish_host(
-            self._dispatch.run_id, self._host.name, ending.status, ending.error, progress, ending.is_open
-        )
-        self._report(ending.status)
+        self._dispatch.store.finish_host(self._dispatch.run_id, self._host.name, status, error, progress, stays_pending)
+        self._report(status)
 
     def _report(self, stage: str) -> None:
         self._dispatch.on_progress(self._host.name, replace(self._journal.fold.progress(), stage=stage))

@@ -34,7 +34,7 @@ class HostFeed:
     def __init__(self, host: Host, launcher: AgentLauncher) -> None:
         # Done once the first try to connect has succeeded or failed.
         self.first_try: Future[None] = Future()
-        self._host, self._courier = host, launcher
+        self._host, self._launcher = host, launcher
         self._problem: str | None = "it is still being connected"
         self._wanted: SimpleQueue[Future[bytes]] = SimpleQueue()
         self._is_overdue = False
@@ -58,7 +58,7 @@ class HostFeed:
         backoff = Backoff()
         while not self._closed.is_set():
             try:
-                with self._courier.link(self._host) as link:
+                with self._launcher.link(self._host) as link:
                     link.request("metrics")
                     checked_metrics(link.frame()[1])
                     backoff = Backoff()

@@ -40,9 +40,9 @@ def _import_journal(store: Store, path: Path, content: bytes) -> tuple[RunInfo, 
         journal.add(lines)
     except JournalError as error:
         raise InputError(f"{path}: {error}") from None
-    if not journal.first:
+    if not journal.info:
         raise InputError(f"{path}: this journal ends within its first line. Copy it again.")
-    info, fold = msgspec.convert(journal.first, RunInfo), journal.fold
+    info, fold = journal.info, journal.fold
     ending = (fold.end["status"], fold.end["error"]) if fold.end else ("lost", "its journal ends before the run did.")
     return info, store.add_journal(info, fold.system.get("hostname", "unknown"), *ending, lines, fold.progress())
 

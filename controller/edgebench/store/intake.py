@@ -21,6 +21,7 @@ from edgebench.store.shapes import (
     Timestamp,
     checked,
 )
+from edgebench_agent.core.result import RunInfo
 from edgebench_agent.journal.reader import JournalError
 from edgebench_agent.results.fold import Fold
 from edgebench_agent.views.cases import case_label
@@ -81,7 +82,7 @@ class CheckedJournal:
     def __init__(self, run_id: str | None = None) -> None:
         """The journal must be that run's, if one is named."""
         self.fold = Fold(keep_telemetry=False)
-        self.first: dict[str, Any] = {}
+        self.info: RunInfo | None = None
         # Of what has passed.
         self.length = 0
         self._run_id = run_id
@@ -122,7 +123,7 @@ class CheckedJournal:
         if kind == "run":
             if self._run_id not in (None, record["run"]):
                 raise ValueError("it is another run's")
-            self.first = record
+            self.info = msgspec.convert(record, RunInfo)
         elif kind == "cases":
             for case in record["cases"]:
                 case_label(case["workload"], case["params"])

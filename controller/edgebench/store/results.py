@@ -17,7 +17,7 @@ from edgebench.store.traces import Traces, thin_traces
 from edgebench_agent.core.result import HostResult, RunInfo, RunResult
 
 # The agent's layers from `results` down, which are all that a fold can run.
-_FOLD_LAYERS = ("results", "journal", "plan", "workloads", "devices", "core", "timing", "base")
+_FOLD_LAYERS = ("results", "journal", "plan", "workloads", "runtimes", "devices", "core", "timing", "base")
 
 
 @dataclass(frozen=True)
@@ -116,13 +116,7 @@ def _fold(store: Store, run_id: str, host: str) -> tuple[HostResult, Traces]:
 @functools.cache
 def _fold_version() -> int:
     agent = Path(edgebench_agent.__file__).parent
-    files = [
-        *(
-            file
-            for layer in _FOLD_LAYERS
-            for kind in ("py", "json")
-            for file in sorted(agent.glob(f"{layer}/**/*.{kind}"))
-        ),
-        Path(__file__).with_name("traces.py"),
-    ]
+    patterns = [f"{layer}/**/*.{kind}" for layer in _FOLD_LAYERS for kind in ("py", "json")]
+    files = [file for pattern in patterns for file in sorted(agent.glob(pattern))]
+    files.append(Path(__file__).with_name("traces.py"))
     return zlib.crc32(b"".join(file.read_bytes() for file in files))
