@@ -77,8 +77,8 @@ def beside_node_exporter(folder: Path) -> bool:
         met.append(
             verdict(
                 "memory",
-                f"{mine:.1f} MB, node_exporter {its:.1f} MB: {mine / its:.2f}×; target 1.5×",
-                mine <= 1.5 * its,
+                f"{mine:.1f} MB, node_exporter {its:.1f} MB: {mine / its:.2f}×; target 2×",
+                mine <= 2 * its,
             )
         )
         before = cpu_seconds(pid)

@@ -1,22 +1,19 @@
-"""What --verbose adds. Not logging, whose import would slow each start on a device."""
+"""What --verbose adds."""
 
-from __future__ import annotations
-
-import contextlib
-import sys
+import logging
 import time
 
 from edgebench_agent.base.text import printable
 
-_began: list[float] = []
+_BEGAN = time.monotonic()
+_log = logging.getLogger("edgebench.steps")
 
 
 def turn_on() -> None:
-    _began.append(time.monotonic())
+    _log.handlers = [logging.StreamHandler()]
+    _log.setLevel(logging.DEBUG)
 
 
 def say(text: str) -> None:
     """Never give it a secret."""
-    if _began:
-        with contextlib.suppress(OSError):
-            sys.stderr.write(f"[{time.monotonic() - _began[0]:7.3f}] {printable(text)}\n")
+    _log.debug("[%7.3f] %s", time.monotonic() - _BEGAN, printable(text))

@@ -1,10 +1,10 @@
-"""What a document is built of, whatever format it is shown in."""
+"""What a document is built of. Text and Markdown leave out its drawings, and the titles of tables and notes."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Sequence, Union
+from typing import Mapping, Sequence, Union
 
 _PROSE_CHARACTERS = 24
 # How a status or a verdict is coloured.
@@ -36,13 +36,17 @@ class Table:
     title: str
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
-    # Shown only when asked for.
-    is_folded: bool = False
-    kind: str = "table"
+    # The words on which one clicks to see it, if it is shown only when asked for. Never a user's text.
+    folded_as: str = ""
+
+    @property
+    def texts(self) -> list[list[str]]:
+        return [[cell.text for cell in row] for row in self.rows]
 
     @property
     def ends_in_prose(self) -> bool:
-        return any(len(row[-1].text) > _PROSE_CHARACTERS for row in self.rows) or self.columns[-1].title == "why"
+        last, is_long = self.columns[-1], any(len(row[-1].text) > _PROSE_CHARACTERS for row in self.rows)
+        return last.title == "why" or (is_long and not last.is_number)
 
 
 @dataclass(frozen=True)
@@ -50,19 +54,35 @@ class Chart:
     title: str
     # The name of a function in report.js, and what it draws.
     drawer: str
-    data: dict[str, Any]
+    data: Mapping[str, object]
     note: str = ""
-    kind: str = "chart"
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A line that is drawn without a script."""
+
+    title: str
+    heights: Sequence[float]
+    note: str
 
 
 @dataclass(frozen=True)
 class Notes:
     title: str
     sentences: Sequence[str]
-    kind: str = "notes"
+    # What starts each sentence in a terminal.
+    bullet: str = ""
+    tone: str = ""
 
 
-Block = Union[Table, Chart, Notes]
+@dataclass(frozen=True)
+class Paragraph:
+    title: str
+    text: str
+
+
+Block = Union[Table, Chart, Curve, Notes, Paragraph]
 
 
 @dataclass(frozen=True)
@@ -71,25 +91,40 @@ class Section:
     blocks: list[Block] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Document:
+    title: str
+    parts: Sequence[Section | Block]
+    facts: Sequence[str | None] = ()
+    # Of its heading in Markdown.
+    level: int = 2
+
+    @property
+    def heading(self) -> str:
+        return " · ".join(filter(None, [self.title, *self.facts]))
+
+
 def marked(word: str, text: str | None = None) -> Cell:
     return Cell(word if text is None else text, TONES.get(word, ""))
 
 
 def table(
-    title: str, columns: Sequence[Column], rows: Sequence[Sequence[Cell | str]], fold_over: float = math.inf
+    title: str,
+    columns: Sequence[Column],
+    rows: Sequence[Sequence[Cell | str]],
+    fold_over: float = math.inf,
+    folded_as: str = "All {} rows",
 ) -> list[Block]:
     """None if there are no rows. Columns that are empty are left out."""
     cells = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in rows]
     kept = [index for index in range(len(columns)) if any(row[index].text for row in cells)]
-    return (
-        [Table(title, [columns[i] for i in kept], [[row[i] for i in kept] for row in cells], len(rows) > fold_over)]
-        if rows
-        else []
-    )
+    folded_as = folded_as.format(len(rows)) if len(rows) > fold_over else ""
+    whole = Table(title, [columns[i] for i in kept], [[row[i] for i in kept] for row in cells], folded_as)
+    return [whole] if rows else []
 
 
-def notes(title: str, sentences: Sequence[str]) -> list[Block]:
-    return [Notes(title, sentences)] if sentences else []
+def notes(title: str, sentences: Sequence[str], bullet: str = "", tone: str = "") -> list[Block]:
+    return [Notes(title, sentences, bullet, tone)] if sentences else []
 
 
 def sections(*titled: tuple[str, list[Block]]) -> list[Section]:

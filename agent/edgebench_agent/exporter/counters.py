@@ -7,10 +7,10 @@ from typing import Sequence
 from edgebench_agent.base import clock
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading, SeriesKey
+from edgebench_agent.results.energy import Integrator, power_scope
 
 # Who took a sample.
 RUN, OWN = "run", "own"
-# Across a longer gap, nothing is known of what happened.
 _LONGEST_GAP_SECONDS = 60.0
 _CPU_ENERGY = (names.ENERGY, (("scope", "cpu"),))
 
@@ -20,8 +20,7 @@ class Counters:
         self._totals: dict[SeriesKey, float] = {}
         # The last value of each of the device's own counters, and who read it.
         self._raw: dict[SeriesKey, tuple[float, str]] = {}
-        # When each integrated one's rate was last seen, and that rate.
-        self._rates: dict[SeriesKey, tuple[float, float]] = {}
+        self._integrator = Integrator(_LONGEST_GAP_SECONDS)
         # What was integrated in place of a counter, which that counter will cover too when it is next read.
         self._advanced: dict[SeriesKey, float] = {}
 
@@ -45,10 +44,8 @@ class Counters:
             if (key := _integral_of(one)) is None:
                 continue
             fed.append(key)
-            then, rate = self._rates.get(key, (now, 0.0))
-            self._rates[key] = now, one.value
+            added = self._integrator.since_last(key, now, one.value)
             if key not in self._raw or source == RUN:
-                added = max((rate + one.value) / 2 * (now - then), 0) if now - then <= _LONGEST_GAP_SECONDS else 0
                 self._totals[key] = self._totals.get(key, 0.0) + added
                 self._advanced[key] = self._advanced.get(key, 0.0) + added * (key in self._raw)
         return fed
@@ -69,8 +66,5 @@ class Counters:
 def _integral_of(one: Reading) -> SeriesKey | None:
     if one.name == names.THROTTLED:
         return names.THROTTLE_SECONDS, one.labels
-    if one.name == names.MODULE_POWER:
-        return names.ENERGY, (("scope", "module"),)
-    if one.name == names.GPU_POWER:
-        return names.ENERGY, (*one.labels, ("scope", "gpu"))
-    return None
+    scope = power_scope(one.name, dict(one.labels))
+    return (names.ENERGY, (*one.labels, ("scope", scope))) if scope and one.name != names.RAIL_POWER else None

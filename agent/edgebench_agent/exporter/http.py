@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import socket
 import socketserver
 import sys
 import threading
 from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler
 from typing import Any, Callable, Mapping
 
 from edgebench_agent.base.errors import EdgebenchError
@@ -19,7 +21,6 @@ MOST_CLIENTS = 32
 # Prometheus keeps its connection between scrapes.
 _IDLE_SECONDS = 120.0
 _MOST_HEAD_BYTES = 16384
-_REASONS = {200: "OK", 400: "Bad Request", 401: "Unauthorized", 404: "Not Found", 405: "Method Not Allowed"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Server(socketserver.ThreadingTCPServer):
         self._lock = threading.Lock()
         try:
             self.address_family, *_, address = socket.getaddrinfo(*parse_listen(listen), type=socket.SOCK_STREAM)[0]
-            super().__init__(address, _Conversation)  # type: ignore[arg-type]
+            super().__init__(address, _Handler)  # type: ignore[arg-type]
         except (OSError, UnicodeError) as error:
             raise EdgebenchError(f"cannot listen on {listen}: {error}. Choose another address with --listen.") from None
 
@@ -62,8 +63,6 @@ class Server(socketserver.ThreadingTCPServer):
 
     def get_request(self) -> tuple[socket.socket, Any]:
         client, address = super().get_request()
-        client.settimeout(_IDLE_SECONDS)
-        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if self.access.tls:
             # The handshake is left to the client's own thread.
             client = self.access.tls.wrap_socket(client, server_side=True, do_handshake_on_connect=False)
@@ -91,53 +90,55 @@ class Server(socketserver.ThreadingTCPServer):
             print(f"a request failed with {error!r}. Please report it.", file=sys.stderr)
 
 
-class _Conversation(socketserver.StreamRequestHandler):
-    """Only GET and HEAD, which have no body. http.server would add 8 MB of e-mail and TLS code to the exporter."""
+class _HeadReader(io.BufferedReader):
+    """http.server alone would hold 6 MB of headers for each client, and would answer a request that was cut short."""
 
+    room = _MOST_HEAD_BYTES
+
+    def readline(self, size: int | None = -1) -> bytes:
+        line = super().readline(self.room)
+        if not line.endswith(b"\n"):
+            raise ConnectionAbortedError
+        self.room = self.room - len(line) if line.strip() else _MOST_HEAD_BYTES
+        return line
+
+
+class _Handler(BaseHTTPRequestHandler):
     server: Server
     timeout = _IDLE_SECONDS
+    disable_nagle_algorithm = True
+    protocol_version, default_request_version = "HTTP/1.1", "HTTP/1.0"
+    server_version, sys_version = "edgebench", ""
+    rbufsize = 0
 
-    def handle(self) -> None:
-        while head := self._head():
-            self.server.heard_from(self.request)
-            method, target, version = [*head[0].split(), "", "", ""][:3]
-            headers = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in head[1:])}
-            response = self._respond(method, target, version, headers)
-            goes_on = (
-                response.status not in (400, 405) and version == "HTTP/1.1" and headers.get("connection") != "close"
-            )
-            lines = [
-                f"HTTP/1.1 {response.status} {_REASONS.get(response.status, 'Service Unavailable')}",
-                f"Content-Type: {response.content_type}",
-                f"Content-Length: {len(response.body)}",
-                "X-Content-Type-Options: nosniff",
-                *["WWW-Authenticate: Bearer"] * (response.status == 401),
-                *["Connection: close"] * (not goes_on),
-            ]
-            self.wfile.write("\r\n".join([*lines, "", ""]).encode() + (b"" if method == "HEAD" else response.body))
-            if not goes_on:
-                return
+    def setup(self) -> None:
+        super().setup()
+        self.rfile = _HeadReader(self.rfile)  # type: ignore[arg-type,type-var,unused-ignore]
 
-    def _head(self) -> list[str]:
-        """Empty if the client has gone, or says too much."""
-        lines: list[str] = []
-        room = _MOST_HEAD_BYTES
-        while (line := self.rfile.readline(room)).endswith(b"\n"):
-            if not line.strip():
-                return lines
-            lines.append(line.decode("latin-1"))
-            room -= len(line)
-        return []
+    def do_GET(self) -> None:
+        self.server.heard_from(self.request)
+        response = self._respond({name.lower(): value.strip() for name, value in self.headers.items()})
+        self.send_response(response.status)
+        self.send_header("Content-Type", response.content_type)
+        self.send_header("Content-Length", str(len(response.body)))
+        self.send_header("X-Content-Type-Options", "nosniff")
+        if response.status == 401:
+            self.send_header("WWW-Authenticate", "Bearer")
+        if self.close_connection or response.status in (400, 405):
+            self.send_header("Connection", "close")
+        self.end_headers()
+        self.wfile.write(b"" if self.command == "HEAD" else response.body)
 
-    def _respond(self, method: str, target: str, version: str, headers: Mapping[str, str]) -> Response:
-        if method not in ("GET", "HEAD"):
+    do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_GET
+
+    def log_message(self, format: str, *args: object) -> None:
+        """A line for each scrape would fill the service's log."""
+
+    def _respond(self, headers: Mapping[str, str]) -> Response:
+        if self.command not in ("GET", "HEAD"):
             return Response(405, b"Only GET is served.\n")
-        if (
-            not version.startswith("HTTP/1.")
-            or "transfer-encoding" in headers
-            or headers.get("content-length", "0") != "0"
-        ):
+        if "transfer-encoding" in headers or headers.get("content-length", "0") != "0":
             return Response(400, b"Send an HTTP/1.1 request with no body.\n")
         if not self.server.access.allows(headers.get("authorization", "")):
             return Response(401, b"Send the token as 'Authorization: Bearer TOKEN'.\n")
-        return self.server.application(target.partition("?")[0], headers)
+        return self.server.application(self.path.partition("?")[0], headers)

@@ -7,7 +7,7 @@ import json
 import subprocess
 import time
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from edgebench_agent.base.home import data_home
 from edgebench_agent.base.os.launch import agent_command
@@ -17,21 +17,27 @@ from edgebench_agent.exporter.families import exposition
 FORMAT = 1
 KEPT_SECONDS = 30 * 86400
 KEPT_RESULTS = 1000
-_FIELDS = {"case", "device", "time", "readings"}
 _UPDATE_WAIT_SECONDS = 2.0
+
+
+class KeptResult(TypedDict):
+    case: str
+    device: str
+    time: float
+    readings: list[tuple[str, dict[str, str], float]]
 
 
 def latest_path() -> Path:
     return data_home() / "latest-results.json"
 
 
-def read_latest() -> dict[str, Any]:
-    """One that is damaged or from a later release counts as empty, and is made anew from the journals."""
+def read_latest() -> tuple[frozenset[str], list[KeptResult]]:
+    """The runs that are in it, and the results. If it is damaged or from a later release, it counts as empty."""
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         kept = json.loads(latest_path().read_bytes())
-        if kept["format"] == FORMAT and all(result.keys() >= _FIELDS for result in kept["results"]):
-            return {"format": FORMAT, "runs": list(kept["runs"]), "results": list(kept["results"])}
-    return {"format": FORMAT, "runs": [], "results": []}
+        if kept["format"] == FORMAT and all(one.keys() >= KeptResult.__annotations__.keys() for one in kept["results"]):
+            return frozenset(kept["runs"]), list(kept["results"])
+    return frozenset(), []
 
 
 class LatestResults:
@@ -63,9 +69,9 @@ class LatestResults:
             self._updater.wait()
 
     def _load(self) -> frozenset[str]:
-        kept = read_latest()
-        fresh = [result for result in kept["results"] if result["time"] + KEPT_SECONDS > time.time()]
+        runs, results = read_latest()
+        fresh = [result for result in results if result["time"] + KEPT_SECONDS > time.time()]
         readings = (reading(name, value, **labels) for result in fresh for name, labels, value in result["readings"])
         self._text = exposition(readings).encode()
         self._expires_at = min((result["time"] for result in fresh), default=float("inf")) + KEPT_SECONDS
-        return frozenset(kept["runs"])
+        return runs

@@ -23,20 +23,20 @@ _MOST_TRACKERS = 16
 _MOST_BYTES = 2**20
 
 
-class Notice:
+class ReadingsFile:
     def __init__(self) -> None:
         # Sorted by name, the older of two namesakes comes first.
         self._name = f"{time.time_ns():020}-{os.getpid()}.json"
         self._path: Path | None = None
 
-    def post(self, readings: Sequence[Reading]) -> None:
+    def write(self, readings: Sequence[Reading]) -> None:
         path = self._path = self._path or data_folder("trackers") / self._name
         draft = path.with_suffix(".new")
         path.parent.mkdir(mode=0o700, exist_ok=True)
         draft.write_text(json.dumps({"format": FORMAT, "readings": readings}))
         draft.replace(path)
 
-    def withdraw(self) -> None:
+    def remove(self) -> None:
         with contextlib.suppress(OSError):
             if self._path:
                 self._path.unlink()
@@ -44,7 +44,7 @@ class Notice:
 
 def tracker_readings() -> Iterator[Reading]:
     taken: list[str] = []
-    for readings in _notices():
+    for readings in _fresh_files():
         if readings and len(taken) < _MOST_TRACKERS:
             name = dict(readings[0].labels).get("tracker", "")
             unique = f"{name} ({taken.count(name) + 1})" if name in taken else name
@@ -52,7 +52,7 @@ def tracker_readings() -> Iterator[Reading]:
             yield from (reading(one.name, one.value, **{**dict(one.labels), "tracker": unique}) for one in readings)
 
 
-def _notices() -> Iterator[list[Reading]]:
+def _fresh_files() -> Iterator[list[Reading]]:
     for path in sorted((data_home() / "trackers").glob("*.json")):
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
             status = path.stat()
@@ -60,11 +60,11 @@ def _notices() -> Iterator[list[Reading]]:
             if age > _ABANDONED_SECONDS:
                 path.unlink()
             elif age <= _FRESH_SECONDS and status.st_size <= _MOST_BYTES:
-                notice = json.loads(path.read_bytes())
+                saved = json.loads(path.read_bytes())
                 yield [
                     reading(
                         name, float(value), **{key: str(text) for key, text in labels if re.fullmatch("[a-z_]+", key)}
                     )
-                    for name, labels, value in (notice["readings"] if notice["format"] == FORMAT else [])
+                    for name, labels, value in (saved["readings"] if saved["format"] == FORMAT else [])
                     if name in TRACKER_NAMES
                 ]

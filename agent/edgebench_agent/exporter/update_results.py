@@ -6,10 +6,10 @@ import fcntl
 import json
 import os
 import sys
-from typing import Any, Iterator
+from typing import Iterator
 
 from edgebench_agent.base.home import data_folder
-from edgebench_agent.exporter.latest_results import KEPT_RESULTS, latest_path, read_latest
+from edgebench_agent.exporter.latest_results import FORMAT, KEPT_RESULTS, KeptResult, latest_path, read_latest
 from edgebench_agent.exporter.results import result_readings
 from edgebench_agent.journal.reader import chunks_from, is_being_written
 from edgebench_agent.results.fold import Fold
@@ -22,14 +22,14 @@ def main() -> None:
         # A deployed exporter and a relay's may both be here.
         fcntl.flock(os.open(data_folder(), os.O_RDONLY), fcntl.LOCK_EX)
         draft = latest_path().with_suffix(".new")
-        draft.write_text(json.dumps(_updated(read_latest())))
+        draft.write_text(json.dumps(_updated(*read_latest())))
         draft.replace(latest_path())
     except OSError as error:
         sys.exit(f"the latest results cannot be kept: {error}. Restart the exporter once that is mended.")
 
 
-def _updated(kept: dict[str, Any]) -> dict[str, Any]:
-    known, seen, results = set(kept["runs"]), [], kept["results"]
+def _updated(known: frozenset[str], results: list[KeptResult]) -> dict[str, object]:
+    seen = []
     for folder in run_folders():
         try:
             if folder.path.name not in known:
@@ -40,10 +40,11 @@ def _updated(kept: dict[str, Any]) -> dict[str, Any]:
             print(f"{folder.journal}: left out: {error}", file=sys.stderr)
         seen.append(folder.path.name)
     latest = {(result["case"], result["device"]): result for result in sorted(results, key=lambda one: one["time"])}
-    return {**kept, "runs": seen, "results": sorted(latest.values(), key=lambda one: one["time"])[-KEPT_RESULTS:]}
+    newest = sorted(latest.values(), key=lambda one: one["time"])[-KEPT_RESULTS:]
+    return {"format": FORMAT, "runs": seen, "results": newest}
 
 
-def _results(folder: RunFolder) -> Iterator[dict[str, Any]]:
+def _results(folder: RunFolder) -> Iterator[KeptResult]:
     fold = Fold()
     for lines in chunks_from(folder.journal):
         fold.add_lines(lines)

@@ -1,8 +1,8 @@
-"""Energy per iteration, for each scope that the device can measure."""
+"""From power to energy, for a run's cases, for the tracker and for the exporter's counters."""
 
 from __future__ import annotations
 
-from typing import Iterator, Mapping, Sequence
+from typing import Hashable, Mapping, Sequence
 
 from edgebench_agent.core import names
 from edgebench_agent.core.result import Energy
@@ -19,6 +19,28 @@ MIN_COUNTER_WINDOW_SECONDS = 1.0
 MIN_AVERAGED_WINDOW_SECONDS = 2.0
 # Rounds this close together follow each other with no other case in between.
 _UNBROKEN_GAP_SECONDS = 0.05
+_SCOPES = {names.GPU_POWER: "gpu", names.RAIL_POWER: "rail", names.MODULE_POWER: "module"}
+
+
+def power_scope(name: str, labels: Mapping[str, str]) -> str | None:
+    """Whose energy a reading counts towards, if any. Of the rails, only those that feed the GPU along with more."""
+    if name == names.RAIL_POWER:
+        return f"rail:{labels['rail']}" if labels["rail"] in SHARED_WITH_GPU else None
+    return _SCOPES.get(name)
+
+
+class Integrator:
+    """Turns rates into amounts, such as watts into joules, along a straight line from each sample to the next."""
+
+    def __init__(self, longest_gap_seconds: float) -> None:
+        self._longest_gap_seconds = longest_gap_seconds
+        self._last: dict[Hashable, tuple[float, float]] = {}
+
+    def since_last(self, key: Hashable, now: float, rate: float) -> float:
+        """Nothing at a key's first sample, or after a gap, of which nothing is known."""
+        then, earlier = self._last.get(key, (now, rate))
+        self._last[key] = now, rate
+        return max((earlier + rate) / 2 * (now - then), 0) if now - then <= self._longest_gap_seconds else 0
 
 
 def energy_of(
@@ -30,9 +52,10 @@ def energy_of(
         return []
     shortest_stretch = min(end - start for start, end in _unbroken(windows))
     measured: dict[str, tuple[float, str]] = {}
-    for scope, series in _power_series(timeline):
+    for series in (one for name in _SCOPES for one in timeline.named(name)):
+        scope = power_scope(series.name, series.labels)
         needed = MIN_AVERAGED_WINDOW_SECONDS if scope == "gpu" and gpu_power_is_averaged else MIN_POWER_WINDOW_SECONDS
-        if shortest_stretch >= needed and (watts := _mean_watts(series, windows)):
+        if scope and shortest_stretch >= needed and (watts := _mean_watts(series, windows)):
             measured[scope] = watts, "power samples"
     for series in timeline.named(names.ENERGY):
         scope = series.labels["scope"]
@@ -54,15 +77,8 @@ def _unbroken(windows: Sequence[Window]) -> list[Window]:
     return stretches
 
 
-def _power_series(timeline: Timeline) -> Iterator[tuple[str, Series]]:
-    yield from (("gpu", series) for series in timeline.named(names.GPU_POWER))
-    for series in timeline.named(names.RAIL_POWER):
-        if series.labels["rail"] in SHARED_WITH_GPU:
-            yield f"rail:{series.labels['rail']}", series
-    yield from (("module", series) for series in timeline.named(names.MODULE_POWER))
-
-
 def _mean_watts(series: Series, windows: Sequence[Window]) -> float | None:
+    """Not integrated: between a case's windows lie other cases, and within them the samples are evenly spaced."""
     watts = [value for _, value in series.within(windows)]
     return sum(watts) / len(watts) if len(watts) >= MIN_POWER_SAMPLES else None
 

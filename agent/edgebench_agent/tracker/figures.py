@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Union
 
+from edgebench_agent.base.units import format_bytes, format_seconds
+from edgebench_agent.core.result import Finding
+
 # An input size as it was given, or "other" once there are too many.
 InputSize = Union[int, str]
 
@@ -108,10 +111,8 @@ class Trends:
     leak: bool
 
 
-@dataclass(frozen=True)
-class Alert:
-    code: str
-    message: str
+class Alert(Finding):
+    """A finding about a training loop."""
 
 
 @dataclass(frozen=True)
@@ -121,3 +122,24 @@ class BaselineCheck:
     # None while nothing has been recorded for it.
     actual: float | None
     is_met: bool | None
+
+
+def reached(metrics: PerformanceMetrics) -> dict[str, float]:
+    """The figures that targets are set for, by the targets' names."""
+    steps = metrics.step_seconds or metrics.meta_step_seconds
+    figures = {
+        "loss": metrics.loss.recent if metrics.loss else None,
+        "step_seconds": steps.p50 if steps else None,
+        "epoch_seconds": metrics.epoch_seconds.p50 if metrics.epoch_seconds else None,
+        "samples_per_second": metrics.samples_per_second,
+        **{f"inference_seconds[{size}]": one.seconds.p50 for size, one in metrics.inference.items()},
+        "host_memory_bytes": metrics.host_memory_bytes.max if metrics.host_memory_bytes else None,
+        "gpu_memory_bytes": metrics.gpu_memory_bytes.max if metrics.gpu_memory_bytes else None,
+    }
+    return {name: value for name, value in figures.items() if value is not None}
+
+
+def format_figure(name: str, value: float) -> str:
+    if "_seconds" in name:
+        return format_seconds(value)
+    return format_bytes(value) if name.endswith("_bytes") else f"{value:.4g}"

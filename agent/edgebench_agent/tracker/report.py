@@ -3,35 +3,37 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Iterator
 
-from edgebench_agent.core.case import HOST_DEVICE, TRACKER_WORKLOAD, case_id
-from edgebench_agent.core.result import CaseResult, Energy, HostResult, RunInfo, RunResult, Summary
-from edgebench_agent.devices.system import describe_hardware, describe_software
-from edgebench_agent.run.job import new_run_info
-from edgebench_agent.timing.statistics import estimate
-from edgebench_agent.tracker import judgement
-from edgebench_agent.tracker.figures import Alert, BaselineCheck, PerformanceMetrics, Trends
-from edgebench_agent.tracker.ledger import Ledger
-from edgebench_agent.tracker.rendering import as_html, as_text, sentences
-from edgebench_agent.tracker.series import Durations
-from edgebench_agent.tracker.tensors import cuda_in_use
+from edgebench_agent.base.units import format_seconds, with_prefix
+from edgebench_agent.core import names
+from edgebench_agent.core.document import Block, Column, Curve, Document, Table, notes, table
+from edgebench_agent.core.result import CaseResult, HostResult, RunInfo, RunResult, Summary
+from edgebench_agent.devices.system import chip_name
+from edgebench_agent.tracker.figures import (
+    Alert,
+    BaselineCheck,
+    Latency,
+    Level,
+    PerformanceMetrics,
+    Trends,
+    format_figure,
+    reached,
+)
+from edgebench_agent.views.device import SUMMARY_COLUMNS, summary_row
+from edgebench_agent.views.html import as_html
+from edgebench_agent.views.results import format_date
+from edgebench_agent.views.text import as_text
 
 FORMAT = 1
-_CURVE_POINTS = 2000
-
-
-@dataclass(frozen=True)
-class Review:
-    metrics: PerformanceMetrics
-    trends: Trends
-    baselines: list[BaselineCheck]
-    alerts: list[Alert]
-    recent_step_seconds: float | None
-    recent_samples_per_second: float | None
+_SHOWN_READINGS = (
+    *(names.GPU_UTILIZATION, names.CPU_UTILIZATION, names.GPU_CLOCK),
+    *(names.GPU_POWER, names.MODULE_POWER, names.TEMPERATURE),
+)
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,12 @@ class PerformanceReport:
     cases: list[CaseResult] = field(repr=False)
 
     def to_text(self) -> str:
-        return as_text(self)
+        return as_text(_document(self))
 
     def to_html(self) -> str:
-        return as_html(self)
+        # A terminal is read from its end and a page from its top, so here the tables come last.
+        document = _document(self)
+        return as_html(replace(document, parts=sorted(document.parts, key=lambda part: isinstance(part, Table))))
 
     def to_json(self) -> str:
         return json.dumps(self.as_json(), allow_nan=False)
@@ -66,8 +70,8 @@ class PerformanceReport:
             "baselines": list(map(asdict, self.baselines)),
             "alerts": list(map(asdict, self.alerts)),
             "advice": self.advice,
-            "reached": judgement.reached(self.metrics),
-            "sentences": sentences(self),
+            "reached": reached(self.metrics),
+            "sentences": [*(alert.message for alert in self.alerts), *_trends(self), *self.advice],
         }
         host = HostResult(self.system.get("hostname", "unknown"), "ok", None, self.system, self.cases, own)
         return RunResult(self.info, [host]).as_json()
@@ -82,59 +86,89 @@ class PerformanceReport:
     __str__ = to_text
 
 
-def make_report(review: Review, ledger: Ledger, telemetry: list[Summary]) -> PerformanceReport:
-    curves = {"Loss": ledger.loss.last(_CURVE_POINTS), "Step time": ledger.values["step_time"].last(_CURVE_POINTS)}
-    return PerformanceReport(
-        info=new_run_info(review.metrics.name),
-        metrics=review.metrics,
-        trends=review.trends,
-        baselines=review.baselines,
-        alerts=review.alerts,
-        advice=list(judgement.advice_on(review.metrics, review.trends, telemetry)),
-        telemetry=telemetry,
-        system=_system(),
-        curves={name: values for name, values in curves.items() if len(values) > 1},
-        cases=[replace(case, telemetry=telemetry) for case in _cases(ledger, review.metrics)],
-    )
+def _document(report: PerformanceReport) -> Document:
+    metrics = report.metrics
+    energy = [f"{with_prefix(joules, 'J')} ({scope})" for scope, joules in metrics.joules.items() if joules]
+    place = [report.system.get("hostname"), chip_name(report.system), format_date(report.info.started)]
+    blocks = [
+        *_tables(report),
+        *notes("Alerts", [alert.message for alert in report.alerts], "! ", "bad"),
+        *notes("Trends", list(_trends(report)), "- "),
+        *notes("Advice", report.advice, "- "),
+        *(_curve(title, values) for title, values in report.curves.items()),
+    ]
+    return Document(metrics.name, blocks, [*place, format_seconds(metrics.elapsed_seconds), *energy])
 
 
-def _system() -> dict[str, Any]:
-    try:
-        return {**describe_hardware(may_wake_gpu=bool(cuda_in_use())), **describe_software()}
-    except Exception:
-        # A report without the device's description is better than none.
-        return {}
+def _curve(title: str, values: list[float]) -> Curve:
+    is_log = min(values) > 0 and max(values) > 20 * min(values)
+    low, high = (format_figure("_seconds" * ("time" in title), end(values)) for end in (min, max))
+    note = f"The last {len(values):,} values, from {low} to {high}{', on a log scale' * is_log}."
+    return Curve(title, [math.log(value) for value in values] if is_log else values, note)
 
 
-def _cases(ledger: Ledger, metrics: PerformanceMetrics) -> Iterator[CaseResult]:
-    yield from _case(ledger.steps, {"part": "step"})
-    yield from _case(ledger.meta_steps, {"part": "meta step"})
-    yield from _case(ledger.epochs, {"part": "epoch"}, metrics.samples_per_second)
-    for size, inference in ledger.inference.items():
-        figures = metrics.inference.get(size)
-        yield from _case(
-            inference.seconds, {"part": "inference", "input_size": size}, figures.items_per_second if figures else None
-        )
-    for path, operation in ledger.operations.items():
-        if (known := metrics.operations.get(path)) and known.seconds:
-            energy = [
-                Energy(scope, joules, joules / known.seconds.mean, "power samples")
-                for scope, joules in known.joules.items()
-                if joules
-            ]
-            yield from (replace(case, energy=energy) for case in _case(operation.seconds, {"operation": path}))
+def _trends(report: PerformanceReport) -> Iterator[str]:
+    for name in ("loss", "step_time", "throughput", "memory"):
+        if trend := getattr(report.trends, name):
+            # A fall of 99.9% is not one to nothing.
+            change = (
+                f"{math.ceil(trend.change * 1000) / 10:g}%" if -1 < trend.change < -0.99 else f"{trend.change:+.0%}"
+            )
+            slope = f": {change}, with {math.floor(trend.confidence * 1000) / 10:g}% confidence"
+            said = f"The {name.replace('_', ' ')} is {trend.direction} over the last {trend.count:,} values"
+            yield said + slope * (trend.direction != "flat") + "."
 
 
-def _case(durations: Durations, params: dict[str, Any], items_per_second: float | None = None) -> Iterator[CaseResult]:
-    if rounds := durations.rounds():
-        device = "cuda" if cuda_in_use() else HOST_DEVICE
-        metrics = {"items_per_second": items_per_second} if items_per_second else {}
-        identity = case_id(TRACKER_WORKLOAD, params), TRACKER_WORKLOAD, FORMAT, params, device
-        yield CaseResult(
-            *identity,
-            "ok",
-            seconds=estimate(rounds),
-            samples=rounds,
-            metrics=metrics,
-            details={"calls": durations.count},
-        )
+def _tables(report: PerformanceReport) -> Iterator[Block]:
+    columns = _columns("time", "count", "median", "p95", "p99", "rate", "quality", "errors", "energy")
+    yield from table("Times", columns, list(_times(report.metrics)))
+    levels = {name: one for name, one in vars(report.metrics).items() if isinstance(one, Level)}
+    levels.update({f"validation {name}": one for name, one in report.metrics.validation.items()})
+    figures = [
+        [
+            name.replace("_bytes", "").replace("_", " "),
+            f"{one.count:,}",
+            *(format_figure(name, value) for value in (one.last, one.mean, one.min, one.max)),
+        ]
+        for name, one in levels.items()
+    ]
+    yield from table("Figures", _columns("figure", "count", "last", "mean", "min", "max"), figures)
+    targets = [
+        [
+            one.name,
+            format_figure(one.name, one.target),
+            "" if one.actual is None else format_figure(one.name, one.actual),
+            {True: "met", False: "MISSED", None: "not recorded"}[one.is_met],
+        ]
+        for one in report.baselines
+    ]
+    yield from table("Baselines", [*_columns("baseline", "target", "actual"), Column("verdict")], targets)
+    readings = [summary_row(one) for one in report.telemetry if one.name in _SHOWN_READINGS]
+    yield from table("Telemetry", SUMMARY_COLUMNS, readings)
+
+
+def _times(metrics: PerformanceMetrics) -> Iterator[list[str]]:
+    for name, seconds, rate in (
+        ("step", metrics.step_seconds, None),
+        ("meta step", metrics.meta_step_seconds, None),
+        ("epoch", metrics.epoch_seconds, metrics.samples_per_second),
+    ):
+        if seconds:
+            yield [name, *_timing(seconds, rate), "", "", ""]
+    for size, inference in metrics.inference.items():
+        quality = "" if inference.mean_quality is None else f"{inference.mean_quality:.3g}"
+        yield [f"inference {size}", *_timing(inference.seconds, inference.items_per_second), quality, "", ""]
+    for path, operation in sorted(metrics.operations.items()):
+        energy = ", ".join(f"{with_prefix(joules, 'J')} {scope}" for scope, joules in operation.joules.items())
+        yield [path, *_timing(operation.seconds, None), "", str(operation.errors or ""), energy]
+
+
+def _timing(seconds: Latency | None, rate: float | None) -> list[str]:
+    if seconds is None:
+        return [""] * 5
+    times = map(format_seconds, (seconds.p50, seconds.p95, seconds.p99))
+    return [f"{seconds.count:,}", *times, with_prefix(rate, "item/s") if rate else ""]
+
+
+def _columns(name: str, *numbers: str) -> list[Column]:
+    return [Column(name), *(Column(title, is_number=True) for title in numbers)]

@@ -45,11 +45,9 @@ class Values:
         return list(itertools.islice(reversed(self.latest), count))[::-1]
 
     def level(self) -> Level | None:
-        return (
-            Level(self.count, self.latest[-1], self._recent(), self._total / self.count, self._min, self._max)
-            if self.count
-            else None
-        )
+        if not self.count:
+            return None
+        return Level(self.count, self.latest[-1], self._recent(), self._total / self.count, self._min, self._max)
 
     def _recent(self) -> float:
         # A short series, as of epochs, may still be falling fast, and is described by its end.

@@ -10,10 +10,10 @@ from edgebench_agent.base.os.sysroot import sysroot
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading
 from edgebench_agent.devices.host.power_supplies import nvidia_pci_gpus
-from edgebench_agent.devices.jetson.rail_names import SHARED_WITH_GPU
 from edgebench_agent.devices.nvidia import cuda_driver, nvml
 from edgebench_agent.devices.registry import SOURCES, Pace
 from edgebench_agent.devices.sensor_set import SensorSet
+from edgebench_agent.results.energy import Integrator, power_scope
 from edgebench_agent.results.totals import Totals
 from edgebench_agent.tracker.tensors import cuda_in_use
 
@@ -51,6 +51,7 @@ class Telemetry:
         # The labels of the GPUs that this process uses. None where there is no telling, or no need to.
         self._own_gpus: set[str] | None = None
         self.totals = Totals()
+        self._integrator = Integrator(_LONGEST_GAP_SECONDS)
         self._cpu_counter: tuple[float, float] | None = None
 
     def sample(self) -> str:
@@ -86,16 +87,14 @@ class Telemetry:
         before, joules = self.meter, dict(self.meter.joules)
         is_gap = now - before.at > _LONGEST_GAP_SECONDS or not watts.keys() >= before.watts.keys()
         for scope, value in watts.items():
-            mean = 0 if is_gap or scope not in before.watts else (before.watts[scope] + value) / 2
-            joules[scope] = joules.get(scope, 0) + mean * (now - before.at)
+            added = self._integrator.since_last(scope, now, value)
+            joules[scope] = joules.get(scope, 0) + (added if scope in before.watts and not is_gap else 0)
         self.meter = Meter(now, joules, watts, before.gaps + is_gap)
 
     def _powers(self, now: float, readings: Sequence[Reading]) -> Iterator[tuple[str, float]]:
         for name, labels, value in readings:
-            if name in (names.GPU_POWER, names.MODULE_POWER):
-                yield "gpu" if name == names.GPU_POWER else "module", value
-            elif name == names.RAIL_POWER and labels[0][1] in SHARED_WITH_GPU:
-                yield f"rail:{labels[0][1]}", value
+            if scope := power_scope(name, dict(labels)):
+                yield scope, value
             elif name == names.ENERGY and ("scope", "cpu") in labels:
                 if self._cpu_counter:
                     yield "cpu", (value - self._cpu_counter[1]) / (now - self._cpu_counter[0])

@@ -5,7 +5,6 @@ from typing import Any, Callable, Iterable, Sequence, TypeVar, overload
 from edgebench_agent.tracker import arguments
 from edgebench_agent.tracker.arguments import Duration
 from edgebench_agent.tracker.background import start_background
-from edgebench_agent.tracker.core import Core
 from edgebench_agent.tracker.figures import Alert, PerformanceMetrics, Trends
 from edgebench_agent.tracker.inputs import (
     MemoryUsage,
@@ -14,11 +13,13 @@ from edgebench_agent.tracker.inputs import (
     PerformanceConfig,
     TrainingMetrics,
 )
+from edgebench_agent.tracker.make_report import make_report
 from edgebench_agent.tracker.memory import read_memory
 from edgebench_agent.tracker.profiling import Profiled
 from edgebench_agent.tracker.readings import readings_of
-from edgebench_agent.tracker.report import PerformanceReport, make_report
+from edgebench_agent.tracker.report import PerformanceReport
 from edgebench_agent.tracker.series import LARGEST
+from edgebench_agent.tracker.state import TrackerState
 from edgebench_agent.tracker.tensors import norm_parts, number
 
 Result = TypeVar("Result")
@@ -35,43 +36,43 @@ class PerformanceTracker:
     def __init__(self, config: PerformanceConfig | None = None) -> None:
         config = PerformanceConfig() if config is None else config
         arguments.instance(config, PerformanceConfig, "PerformanceTracker")
-        self._core = Core(config)
-        self._stop = start_background(self._core, self)
+        self._state = TrackerState(config)
+        self._stop = start_background(self._state, self)
 
     @classmethod
     def with_config(cls, config: PerformanceConfig) -> PerformanceTracker:
         return cls(config)
 
     def record_loss(self, loss: Any) -> None:
-        core = self._core
+        state = self._state
         # After a step the caches are cold, and each further call here would cost microseconds.
         if type(loss) is not float:
             is_plain = type(loss).__name__ == "Tensor" and getattr(loss, "is_cpu", False) and loss.ndim == 0
             loss = loss.item() if is_plain else number(loss, "loss")
             if is_plain and type(loss) is not float:
                 loss = arguments.real(loss, "loss")
-        if type(loss) is float and -LARGEST < loss < LARGEST and not core.inbox.awaited:
-            core.losses.append(loss)
-            if len(core.losses) >= _BATCH:
-                core.settle()
+        if type(loss) is float and -LARGEST < loss < LARGEST and not state.pending.awaited:
+            state.losses.append(loss)
+            if len(state.losses) >= _BATCH:
+                state.enter_ready()
             return
-        # Those that wait apart are entered after the inbox, and so must go first now to keep their place.
-        if core.losses:
-            core.settle()
-        self._put(core.add_loss, loss)
-        if isinstance(loss, float) and not abs(loss) < LARGEST and "loss" not in core.ledger.non_finite:
-            core.review(may_use_gpu=False)
+        # Those that wait apart are entered after the pending ones, and so must go first now to keep their place.
+        if state.losses:
+            state.enter_ready()
+        self._put(state.recorded.add, "loss", loss)
+        if isinstance(loss, float) and not abs(loss) < LARGEST and "loss" not in state.recorded.non_finite:
+            state.snapshot(may_use_gpu=False)
 
     def record_optimization_step(self, duration: Duration, update: Any = None) -> None:
         """`update` is a tensor, an array, or numbers or tensors in a list. Only its norm is kept."""
-        core = self._core
+        state = self._state
         if update is None and type(duration) is float and 0 <= duration < 1e9:
-            core.step_seconds.append(duration)
-            if len(core.step_seconds) >= _BATCH:
-                core.settle()
+            state.step_seconds.append(duration)
+            if len(state.step_seconds) >= _BATCH:
+                state.enter_ready()
             return
         parts = () if update is None else norm_parts(update)
-        self._put(self._core.ledger.add_step, arguments.seconds(duration), *parts)
+        self._put(self._state.recorded.add_step, arguments.seconds(duration), *parts)
 
     def record_training_epoch(self, metrics: TrainingMetrics) -> None:
         arguments.instance(metrics, TrainingMetrics, "record_training_epoch")
@@ -80,7 +81,7 @@ class PerformanceTracker:
             arguments.label(name, "a validation figure's name"): one for name, one in named.items() if one is not None
         }
         self._put(
-            self._core.ledger.add_epoch,
+            self._state.recorded.add_epoch,
             arguments.seconds(metrics.duration),
             None if metrics.samples is None else arguments.count(metrics.samples, "samples"),
             list(validation),
@@ -94,7 +95,7 @@ class PerformanceTracker:
         if not isinstance(result.task_losses, Iterable):
             raise TypeError(f"task_losses must be a list, not {type(result.task_losses).__name__}.")
         self._put(
-            self._core.ledger.add_meta_step,
+            self._state.recorded.add_meta_step,
             None if result.duration is None else arguments.seconds(result.duration),
             arguments.count(result.adaptation_steps, "adaptation_steps"),
             number(result.meta_loss, "meta_loss"),
@@ -107,14 +108,14 @@ class PerformanceTracker:
         sides = [arguments.count(side, "input_size", least=1) for side in (input_size if is_shape else [input_size])]  # type: ignore[union-attr]
         size = "x".join(map(str, sides[:8])) if len(sides) > 1 else sides[0]
         quality = _optional(output_quality, "output_quality")
-        self._put(self._core.ledger.add_inference, size, sides[0], arguments.seconds(duration), quality)
+        self._put(self._state.recorded.add_inference, size, sides[0], arguments.seconds(duration), quality)
 
     def record_memory_usage(self, usage: MemoryUsage | None = None) -> None:
         """With no argument, it reads the host and the GPU itself."""
         usage = read_memory() if usage is None else usage
         arguments.instance(usage, MemoryUsage, "record_memory_usage")
         checked = {name: arguments.amount(value, name) for name, value in vars(usage).items() if value is not None}
-        self._put(self._core.ledger.add_memory, MemoryUsage(**checked))
+        self._put(self._state.recorded.add_memory, MemoryUsage(**checked))
 
     @overload
     def profile_operation(self, name: str) -> Profiled: ...
@@ -124,7 +125,7 @@ class PerformanceTracker:
 
     def profile_operation(self, name: str, operation: Any = ...) -> Any:
         """Times the call and returns its result. With the name alone, it is a context manager and a decorator."""
-        profiled = Profiled(arguments.label(name, "name"), self._core.meter, self._add_operation)
+        profiled = Profiled(arguments.label(name, "name"), self._state.meter, self._add_operation)
         if operation is ...:
             return profiled
         if not callable(operation):
@@ -134,37 +135,38 @@ class PerformanceTracker:
 
     def get_loss_history(self) -> list[float]:
         """The latest finite losses, oldest first."""
-        core = self._core
-        core.inbox.collect(may_wait=True)
-        with core.lock:
-            core.settle()
-            return core.ledger.values["loss"].last(core.config.history_size)
+        state = self._state
+        state.pending.collect(may_wait=True)
+        with state.lock:
+            state.enter_ready()
+            return state.recorded.values["loss"].last(state.config.history_size)
 
     def get_metrics(self) -> PerformanceMetrics:
-        return self._core.review().metrics
+        return self._state.snapshot().metrics
 
     def get_trends(self) -> Trends:
-        return self._core.review().trends
+        return self._state.snapshot().trends
 
     def get_alerts(self) -> list[Alert]:
         """Those that hold now."""
-        return self._core.review().alerts
+        return self._state.snapshot().alerts
 
     def set_baselines(self, baselines: PerformanceBaselines) -> None:
         arguments.instance(baselines, PerformanceBaselines, "set_baselines")
-        self._core.baselines = baselines
+        self._state.baselines = baselines
 
     def generate_report(self) -> PerformanceReport:
-        core = self._core
-        review = core.review()
-        with core.lock:
-            return make_report(review, core.ledger, core.telemetry.totals.summaries() if core.telemetry else [])
+        state = self._state
+        snapshot = state.snapshot()
+        with state.lock:
+            return make_report(snapshot, state.recorded, state.telemetry.totals.summaries() if state.telemetry else [])
 
     def collect(self) -> Iterable[Any]:
         """For prometheus-client: REGISTRY.register(tracker)."""
+        # A training script that has no registry need not have prometheus-client.
         from edgebench_agent.exporter.families import ReadingsCollector
 
-        return ReadingsCollector(lambda: readings_of(self._core.review(may_use_gpu=False))).collect()
+        return ReadingsCollector(lambda: readings_of(self._state.snapshot(may_use_gpu=False))).collect()
 
     def describe(self) -> list[Any]:
         """Tells prometheus-client that its metrics come and go."""
@@ -181,12 +183,12 @@ class PerformanceTracker:
         self.close()
 
     def _add_operation(self, *values: object) -> None:
-        self._put(self._core.ledger.add_operation, *values)
+        self._put(self._state.recorded.add_operation, *values)
 
     def _put(self, enter: Callable[..., None], *values: object) -> None:
-        self._core.inbox.put(enter, *values)
-        if len(self._core.inbox.ready) >= _BATCH:
-            self._core.settle()
+        self._state.pending.put(enter, *values)
+        if len(self._state.pending.ready) >= _BATCH:
+            self._state.enter_ready()
 
 
 def _optional(value: Any, name: str) -> object:

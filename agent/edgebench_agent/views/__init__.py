@@ -1,1 +1,1 @@
-"""Results and readings as text."""
+"""Results as documents, and documents as text, Markdown and HTML."""

@@ -7,10 +7,11 @@ from typing import Iterator
 
 from edgebench_agent.base.text import counted, first_few
 from edgebench_agent.core.case import HOST_DEVICE
-from edgebench_agent.core.result import CaseResult, HostResult, RunInfo, RunResult, torch_device
+from edgebench_agent.core.document import Block, Document, Paragraph, Section, notes, sections, table
+from edgebench_agent.core.result import CaseResult, HostResult, RunResult, torch_device
 from edgebench_agent.views.cases import ENERGY_COLUMNS, case_label, case_remarks, case_table, energy_rows
 from edgebench_agent.views.rows import result_csv
-from edgebench_agent.views.text import markdown_table, markdown_text, paragraph, table
+from edgebench_agent.views.text import document_as
 
 _MESSAGES_PER_FINDING = 2
 
@@ -20,58 +21,26 @@ def render_result(result: RunResult, form: str) -> str:
         return json.dumps(result.as_json())
     if form == "csv":
         return result_csv(result)
-    return "\n\n".join(_markdown(result) if form == "markdown" else _plain(result))
+    info = result.info
+    facts = [info.label, f"run {info.run}", format_date(info.started), info.commit and f"commit {info.commit[:8]}"]
+    return document_as(form, Document(info.plan, [part for host in result.hosts for part in _host_parts(host)], facts))
 
 
-def _plain(result: RunResult) -> Iterator[str]:
-    yield paragraph(_run_line(result.info))
-    for host in result.hosts:
-        if problem := _host_problem(host):
-            yield paragraph(f"{host.name}: {problem}", hang="  ")
-        for device, cases in by_device(host).items():
-            title = paragraph(_device_line(host, device), hang="    ")
-            yield f"{title}\n{table(*case_table(cases), indent='  ')}"
-            if energy := [row for case in cases for row in energy_rows(case)]:
-                yield table(ENERGY_COLUMNS, energy, indent="  ")
-            if notes := list(notes_on(cases)):
-                yield "\n".join(paragraph(note, "  ", hang="    ") for note in notes)
-        if host.sentences:
-            yield "\n".join(paragraph(sentence, "  ", hang="    ") for sentence in host.sentences)
-
-
-def _markdown(result: RunResult) -> Iterator[str]:
-    yield f"## {markdown_text(_run_line(result.info))}"
-    for host in result.hosts:
-        if problem := _host_problem(host):
-            yield f"**{markdown_text(host.name)}**: {markdown_text(problem)}"
-        for device, cases in by_device(host).items():
-            yield f"### {markdown_text(_device_line(host, device))}"
-            yield markdown_table(*case_table(cases))
-            if energy := [row for case in cases for row in energy_rows(case)]:
-                yield markdown_table(ENERGY_COLUMNS, energy)
-            if notes := list(notes_on(cases)):
-                yield "\n".join(f"- {markdown_text(note)}" for note in notes)
-        if host.sentences:
-            yield "\n".join(f"- {markdown_text(sentence)}" for sentence in host.sentences)
-
-
-def _run_line(info: RunInfo) -> str:
-    commit = info.commit and f"commit {info.commit[:8]}"
-    return " · ".join(filter(None, [info.plan, info.label, f"run {info.run}", format_date(info.started), commit]))
+def _host_parts(host: HostResult) -> Iterator[Section | Block]:
+    if host.status != "ok":
+        yield Paragraph(host.name, ": ".join(filter(None, [host.status, host.error])))
+    elif not host.cases and not host.tracker:
+        why = "its entries are for other groups, or for a GPU that torch can use."
+        yield Paragraph(host.name, f"no case of this plan applies: {why}")
+    for device, cases in by_device(host).items():
+        figures = table("", *case_table(cases))
+        energy = table("", ENERGY_COLUMNS, [row for case in cases for row in energy_rows(case)])
+        yield Section(_device_line(host, device), [*figures, *energy, *notes("", list(notes_on(cases)))])
+    yield from sections(("", notes("", host.sentences)))
 
 
 def format_date(iso_utc: str) -> str:
     return f"{iso_utc[:10]} {iso_utc[11:16]} UTC"
-
-
-def _host_problem(host: HostResult) -> str | None:
-    if host.status != "ok":
-        return ": ".join(filter(None, [host.status, host.error]))
-    return (
-        None
-        if host.cases or host.tracker
-        else "no case of this plan applies: its entries are for other groups, or for a GPU that torch can use."
-    )
 
 
 def by_device(host: HostResult) -> dict[str, list[CaseResult]]:

@@ -1,21 +1,49 @@
-"""Plain tables and paragraphs. Text from users and devices stays text."""
+"""Documents, tables and paragraphs for a terminal. Text from users and devices stays text."""
 
 from __future__ import annotations
 
 import csv
 import io
-import re
 import shutil
 import sys
 import textwrap
 from typing import Sequence
 
 from edgebench_agent.base.text import printable, shorten
-from edgebench_agent.core.document import Column
+from edgebench_agent.core.document import Block, Column, Document, Notes, Paragraph, Section, Table
+from edgebench_agent.views.markdown import as_markdown, markdown_table
 
 WIDTH = 100
 _GAP = "  "
 _NARROWEST = 12
+
+
+def document_as(form: str, document: Document) -> str:
+    return as_markdown(document) if form == "markdown" else as_text(document)
+
+
+def as_text(document: Document) -> str:
+    return "\n\n".join(filter(None, [paragraph(document.heading), _parts(document.parts, "")]))
+
+
+def _parts(parts: Sequence[Section | Block], indent: str) -> str:
+    text = ""
+    for before, part in zip([None, *parts], parts):
+        if shown := _part(part, indent):
+            # Notes that follow notes make one list.
+            gap = "\n" if isinstance(before, Notes) and isinstance(part, Notes) else "\n\n"
+            text += gap + shown if text else shown
+    return text
+
+
+def _part(part: Section | Block, indent: str) -> str:
+    if isinstance(part, Section):
+        return "\n".join(filter(None, [paragraph(part.title, hang="    "), _parts(part.blocks, "  ")]))
+    if isinstance(part, Table):
+        return table(part.columns, part.texts, indent)
+    if isinstance(part, Notes):
+        return "\n".join(paragraph(one, indent + part.bullet, indent + "  ") for one in part.sentences)
+    return paragraph(f"{part.title}: {part.text}", indent, indent + "  ") if isinstance(part, Paragraph) else ""
 
 
 def page_width() -> int:
@@ -57,20 +85,6 @@ def table(columns: Sequence[Column], rows: Sequence[Sequence[str]], indent: str 
         for row in (cells if any(cells[0]) else cells[1:])
     )
     return "\n".join((indent + line).rstrip() for line in lines)
-
-
-def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~#@$!])", r"\\\1", printable(text))
-
-
-def markdown_table(columns: Sequence[Column], rows: Sequence[Sequence[str]]) -> str:
-    kept = [index for index in range(len(columns)) if any(row[index] for row in rows)]
-    lines = [
-        [columns[index].title for index in kept],
-        ["---:" if columns[index].is_number else "---" for index in kept],
-        *([markdown_text(row[index]) for index in kept] for row in rows),
-    ]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def rows_as(form: str, columns: Sequence[Column], rows: Sequence[Sequence[str]]) -> str:

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from edgebench.analysis.compare import VERDICTS, Comparison, HostNotes, Row
 from edgebench_agent.base.text import first_few
 from edgebench_agent.base.units import format_seconds
-from edgebench_agent.core.document import Column
-from edgebench_agent.views.text import csv_rows, markdown_table, markdown_text, paragraph, table
+from edgebench_agent.core.document import Block, Column, Document, Section, notes, table
+from edgebench_agent.views.text import csv_rows, document_as
 
 COLUMNS = (
     Column("case"),
@@ -30,8 +30,8 @@ def render_comparison(comparison: Comparison, old: str, new: str, form: str) -> 
     if form == "csv":
         rows = [[*(getattr(row, name) for name in _CSV_FIELDS), "; ".join(row.differences)] for row in comparison.rows]
         return csv_rows([(*_CSV_FIELDS, "differences"), *rows])
-    title = f"{new} against {old}: {tally(comparison)}"
-    return "\n\n".join(_markdown(comparison, title) if form == "markdown" else _plain(comparison, title))
+    parts = _changes_first(comparison) if form == "markdown" else _by_host(comparison)
+    return document_as(form, Document(f"{new} against {old}: {tally(comparison)}", list(parts), level=3))
 
 
 def comparison_json(comparison: Comparison) -> dict[str, object]:
@@ -62,50 +62,33 @@ def why(row: Row) -> str:
     return "; ".join(filter(None, [row.reason, ", ".join(row.differences)]))
 
 
-def host_line(notes: HostNotes) -> str:
-    name = notes.host if notes.old_host in (None, notes.host) else f"{notes.old_host} → {notes.host}"
-    return ": ".join(filter(None, [name, notes.problem or ", ".join(notes.differences)]))
+def host_line(host: HostNotes) -> str:
+    name = host.host if host.old_host in (None, host.host) else f"{host.old_host} → {host.host}"
+    return ": ".join(filter(None, [name, host.problem or ", ".join(host.differences)]))
 
 
-def _plain(comparison: Comparison, title: str) -> Iterator[str]:
-    yield paragraph(title)
-    for notes in comparison.hosts:
-        rows = [row for row in comparison.rows if row.host == notes.host]
-        yield "\n".join(
-            filter(None, [paragraph(host_line(notes), hang="    "), table(COLUMNS, list(map(cells, rows)), "  ")])
-        )
+def _by_host(comparison: Comparison) -> Iterator[Section | Block]:
+    """Regressions are said again at the end, where the reader of a long log looks."""
+    regressions = []
+    for host in comparison.hosts:
+        rows = [row for row in comparison.rows if row.host == host.host]
         concerned: dict[str, list[str]] = {}
         for row in filter(why, rows):
             concerned.setdefault(why(row), []).append(row.label)
-        lines = [f"{first_few(labels)}: {said}" for said, labels in concerned.items()]
-        if lines:
-            yield "\n".join(paragraph(line, "  ", hang="    ") for line in lines)
-    yield from _regressions(comparison)
+        reasons = [f"{first_few(labels)}: {said}" for said, labels in concerned.items()]
+        yield Section(host_line(host), [*table("", COLUMNS, list(map(cells, rows))), *notes("", reasons)])
+        worse = [f"{row.label} ({f'{row.ratio:.2f}×' if row.ratio else 'fails'})" for row in rows if row.is_regression]
+        if worse and len(comparison.hosts) > 1:
+            regressions.append(f"Regressed on {host.host}: {first_few(worse)}")
+    yield from notes("", regressions)
 
 
-def _regressions(comparison: Comparison) -> Iterator[str]:
-    """Said again at the end, where the reader of a long log looks."""
-    by_host: dict[str, list[str]] = {}
-    for row in comparison.rows:
-        if row.is_regression:
-            by_host.setdefault(row.host, []).append(f"{row.label} ({f'{row.ratio:.2f}×' if row.ratio else 'fails'})")
-    if by_host and len(comparison.hosts) > 1:
-        yield "\n".join(paragraph(f"Regressed on {host}: {first_few(its)}", hang="  ") for host, its in by_host.items())
-
-
-def _markdown(comparison: Comparison, title: str) -> Iterator[str]:
-    """What changed comes first, and the rest is folded away."""
-    yield f"### {markdown_text(title)}"
-    if lines := [host_line(notes) for notes in comparison.hosts if host_line(notes) != notes.host]:
-        yield "\n".join(f"- {markdown_text(line)}" for line in lines)
+def _changes_first(comparison: Comparison) -> Iterator[Section | Block]:
+    """For a pull request: what changed comes first, and the rest is folded away."""
+    yield from notes("", [host_line(host) for host in comparison.hosts if host_line(host) != host.host])
     columns = (Column("host"), *COLUMNS, Column("why"))
     ordered = sorted(comparison.rows, key=lambda row: (not row.is_regression, VERDICTS.index(row.verdict)))
-    is_news = [row.is_regression or row.verdict == "faster" for row in ordered]
+    changed = sum(row.is_regression or row.verdict == "faster" for row in ordered)
     rows = [[row.host, *cells(row), why(row)] for row in ordered]
-    if changed := rows[: sum(is_news)]:
-        yield markdown_table(columns, changed)
-    if rest := rows[sum(is_news) :]:
-        yield (
-            f"<details><summary>{len(rest)} "
-            f"{'other ' * bool(changed)}cases</summary>\n\n{markdown_table(columns, rest)}\n\n</details>"
-        )
+    yield from table("", columns, rows[:changed])
+    yield from table("", columns, rows[changed:], fold_over=0, folded_as="{} other cases" if changed else "{} cases")

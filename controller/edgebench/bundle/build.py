@@ -14,7 +14,7 @@ from edgebench_agent.base.errors import EdgebenchError
 
 ENTRY = Path(__file__).with_name("entry.py")
 _SHEBANG = b"#!/usr/bin/env python3\n"
-_PACKED_SUFFIXES = (".py", ".json", ".yaml", ".cu", ".typed", ".service", ".conf")
+_PACKED_SUFFIXES = (".py", ".json", ".yaml", ".css", ".cu", ".typed", ".service", ".conf")
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from edgebench_agent.base.errors import InputError, quoted
 from edgebench_agent.base.text import shorten
 from edgebench_agent.base.units import format_seconds
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
-from edgebench_agent.core.document import Column
+from edgebench_agent.core.document import Column, Document
 from edgebench_agent.views.results import format_date
-from edgebench_agent.views.text import csv_rows, markdown_text, paragraph, rows_as
+from edgebench_agent.views.text import csv_rows, document_as, rows_as
 
 _BARS = "▁▂▃▄▅▆▇█"
 _DRAWN_RUNS = 20
@@ -84,7 +84,7 @@ def _run_by_run(one: History, form: str) -> str:
     ]
     columns += [Column("time", is_number=True), Column("", drop_order=2), Column("step")]
     title = " · ".join([one.points[0].host, one.points[0].device, one.points[0].case])
-    heading = f"### {markdown_text(title)}\n" if form == "markdown" else paragraph(title)
+    heading = document_as(form, Document(title, [], level=3)) + "\n" * (form == "markdown")
     return f"{heading}\n{rows_as(form, columns, rows)}"
 
 

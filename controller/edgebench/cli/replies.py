@@ -6,9 +6,9 @@ import json
 from collections.abc import Callable, Sequence
 
 from edgebench.fleet.requests import Answer, Reply
-from edgebench_agent.core.document import Column
+from edgebench_agent.core.document import Column, Document, notes, table
 from edgebench_agent.core.result import to_json
-from edgebench_agent.views.text import csv_rows, markdown_table, markdown_text, paragraph, table
+from edgebench_agent.views.text import csv_rows, document_as
 
 
 def render_replies(
@@ -16,13 +16,13 @@ def render_replies(
     form: str,
     columns: Sequence[Column],
     cells: Callable[[Answer], list[str]],
-    notes: Callable[[Answer], list[str]],
+    remarks: Callable[[Answer], list[str]],
 ) -> str:
     if form == "json":
         return json.dumps([_as_json(reply) for reply in replies])
     heads = [Column("host"), Column("status"), *columns]
     rows = [[one.host.name, one.status, *(cells(one.answer) if one.answer else [""] * len(columns))] for one in replies]
-    said = [notes(one.answer) if one.answer else [one.error or ""] for one in replies]
+    said = [remarks(one.answer) if one.answer else [one.error or ""] for one in replies]
     if form == "csv":
         titles = [*(column.title for column in heads), "notes"]
         return csv_rows([titles, *([*row, " ".join(its)] for row, its in zip(rows, said, strict=True))])
@@ -31,11 +31,7 @@ def render_replies(
         for note in its:
             concerned.setdefault(note, []).append(reply.host.name)
     lines = [f"{', '.join(names)}: {note}" for note, names in concerned.items()]
-    if form == "markdown":
-        parts = markdown_table(heads, rows), "\n".join(f"- {markdown_text(line)}" for line in lines)
-    else:
-        parts = table(heads, rows), "\n".join(paragraph(line, hang="  ") for line in lines)
-    return "\n\n".join(filter(None, parts))
+    return document_as(form, Document("", [*table("", heads, rows), *notes("", lines)]))
 
 
 def _as_json(reply: Reply[Answer]) -> dict[str, object]:

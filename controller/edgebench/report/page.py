@@ -15,6 +15,7 @@ from edgebench.report.subject import Subject
 from edgebench.report.summary import insights, problems, tiles
 from edgebench_agent import __version__
 from edgebench_agent.core.document import notes, sections
+from edgebench_agent.views.html import blocks_html, cell_html, stylesheet
 from edgebench_agent.views.results import format_date
 
 # With more, each host's part starts closed.
@@ -48,14 +49,11 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     scripts = [_packaged("plotly", "package_data/plotly.min.js"), _packaged("edgebench.report", "templates/report.js")]
     # No other script can run, whatever a host is called.
     hashes = [base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts]
-    style = _packaged("edgebench.report", "templates/report.css")
-    return environment.get_template(
-        "report.html", globals={"style": style, "scripts": scripts, "script_hashes": hashes}
-    )
+    shared = {"style": stylesheet(), "blocks": blocks_html, "cell": cell_html}
+    return environment.get_template("report.html", globals={**shared, "scripts": scripts, "script_hashes": hashes})
 
 
 def _packaged(package: str, name: str) -> str:

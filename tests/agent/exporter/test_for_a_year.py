@@ -1,4 +1,5 @@
 import contextlib
+import http.client
 import json
 import shutil
 import socket
@@ -143,6 +144,17 @@ def test_other_requests_are_refused(request_text, answer):
     with exporter() as url, socket.create_connection(("127.0.0.1", int(url.split("/")[2][10:])), 20) as client:
         client.sendall(request_text)
         assert client.recv(100).split()[1] == answer
+
+
+def test_a_connection_is_kept_for_many_requests_but_not_for_one_with_huge_headers():
+    with exporter() as url, contextlib.closing(http.client.HTTPConnection(url.split("/")[2], timeout=20)) as client:
+        for method in ("HEAD", "GET", "GET"):
+            client.request(method, "/metrics", headers={"Padding": "x" * 10_000})
+            response = client.getresponse()
+            assert (response.status, response.will_close, bool(response.read())) == (200, False, method == "GET")
+        client.request("GET", "/metrics", headers={"Padding": "x" * 10_000, "More": "x" * 10_000})
+        with pytest.raises(ConnectionError):
+            client.getresponse()
 
 
 def test_weak_or_mismatched_secrets_are_explained(secured, tmp_path):

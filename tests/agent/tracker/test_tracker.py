@@ -23,7 +23,7 @@ from edgebench_agent import (
     TrainingMetrics,
 )
 from edgebench_agent.timing.statistics import quantile
-from edgebench_agent.tracker.inbox import Inbox
+from edgebench_agent.tracker.pending import PendingRecords
 from tests.support.boards import write_board
 from tests.support.programs import SERVICES, background, call, eventually, exporter, fetch, parse_metrics
 
@@ -131,13 +131,13 @@ def test_numbers_that_are_not_there_yet_keep_their_place():
         def get(self):
             return 1.0
 
-    inbox, later = Inbox(), Synthetic()
-    inbox.put(print, later)
-    inbox.put(print, 2.0)
-    assert not inbox.ready
+    pending, later = PendingRecords(), Synthetic()
+    pending.put(print, later)
+    pending.put(print, 2.0)
+    assert not pending.ready
     later.ready = True
-    inbox.put(print, 3.0)
-    assert [list(values) for _, values in inbox.ready] == [[1.0], [2.0], [3.0]]
+    pending.put(print, 3.0)
+    assert [list(values) for _, values in pending.ready] == [[1.0], [2.0], [3.0]]
 
 
 @pytest.mark.parametrize("count", [1, 2, 7, 1000, 50_000])

@@ -1,4 +1,4 @@
-"""From figures to trends, alerts and advice."""
+"""From figures and trends to alerts and advice."""
 
 from __future__ import annotations
 
@@ -7,78 +7,13 @@ from typing import Iterator, Mapping, Sequence
 from edgebench_agent.base.units import format_bytes, format_seconds
 from edgebench_agent.core import names
 from edgebench_agent.core.result import Summary, select
-from edgebench_agent.timing.statistics import median
-from edgebench_agent.tracker.figures import Alert, BaselineCheck, PerformanceMetrics, Trend, Trends
+from edgebench_agent.tracker.figures import Alert, BaselineCheck, PerformanceMetrics, Trends, format_figure, reached
 from edgebench_agent.tracker.inputs import PerformanceBaselines, PerformanceConfig
-from edgebench_agent.tracker.ledger import Ledger
-from edgebench_agent.tracker.series import Values, in_blocks
-from edgebench_agent.tracker.trends import find_trend
+from edgebench_agent.tracker.recorded import Recorded
 
-_FEWEST_FOR_PLATEAU = 20
 _FEWEST_STEPS_TO_COMPARE = 10
 _IDLE_GPU = 0.5
 _LONG_TAIL = 3
-
-
-def trends_of(ledger: Ledger, config: PerformanceConfig) -> Trends:
-    window = config.trend_window
-    losses = ledger.loss.last(window)
-    loss = find_trend(losses)
-    memories = [
-        (find_trend(values), values)
-        for name in ("gpu_bytes", "host_bytes")
-        if (values := ledger.values[name].last(window))
-    ]
-    known = [trend for trend, _ in memories if trend]
-    divergence = ledger.lost_at == ledger.loss.count or _diverges(
-        ledger.loss, losses, loss, config.divergence_threshold
-    )
-    return Trends(
-        loss=loss,
-        step_time=find_trend(ledger.values["step_time"].last(window)),
-        throughput=find_trend(ledger.throughput, higher_is_better=True),
-        memory=max(known, key=lambda trend: (trend.direction == "worsening", trend.direction != "flat"), default=None),
-        plateau=bool(
-            loss and loss.direction == "flat" and loss.count >= min(window, _FEWEST_FOR_PLATEAU) and not divergence
-        ),
-        divergence=divergence,
-        leak=any(_leaks(values, trend, config.leak_threshold) for trend, values in memories),
-    )
-
-
-def _diverges(series: Values, losses: Sequence[float], trend: Trend | None, threshold: float) -> bool:
-    """Well above its best, by more than its noise, and still rising or else far above."""
-    if trend is None:
-        return False
-    levels = [median(block) for block in in_blocks(losses, 12)]
-    best = min(series.best_recent, *levels)
-    noise = median([abs(later - earlier) for earlier, later in zip(losses, losses[1:])])
-    rise = median(losses[-max(3, len(losses) // 24) :]) - best
-    is_rising = trend.direction == "worsening" and rise > max(threshold * abs(best), 2 * noise)
-    return is_rising or rise > max(10 * threshold * abs(best), 10 * noise, 0)
-
-
-def _leaks(values: Sequence[float], trend: Trend | None, threshold: float) -> bool:
-    """Memory that grew while caches filled, and has stopped, is no leak."""
-    if not trend or trend.direction != "worsening" or trend.change < threshold:
-        return False
-    sixths = [median(block) for block in in_blocks(values, 6)]
-    return sixths[-1] - sixths[-2] > (sixths[-1] - sixths[0]) / 20
-
-
-def reached(metrics: PerformanceMetrics) -> dict[str, float]:
-    """The figures that targets are set for, by the targets' names."""
-    steps = metrics.step_seconds or metrics.meta_step_seconds
-    figures = {
-        "loss": metrics.loss.recent if metrics.loss else None,
-        "step_seconds": steps.p50 if steps else None,
-        "epoch_seconds": metrics.epoch_seconds.p50 if metrics.epoch_seconds else None,
-        "samples_per_second": metrics.samples_per_second,
-        **{f"inference_seconds[{size}]": one.seconds.p50 for size, one in metrics.inference.items()},
-        "host_memory_bytes": metrics.host_memory_bytes.max if metrics.host_memory_bytes else None,
-        "gpu_memory_bytes": metrics.gpu_memory_bytes.max if metrics.gpu_memory_bytes else None,
-    }
-    return {name: value for name, value in figures.items() if value is not None}
 
 
 def check_baselines(baselines: PerformanceBaselines, metrics: PerformanceMetrics) -> list[BaselineCheck]:
@@ -95,9 +30,9 @@ def check_baselines(baselines: PerformanceBaselines, metrics: PerformanceMetrics
 
 
 def alerts_of(
-    ledger: Ledger, trends: Trends, checks: Sequence[BaselineCheck], config: PerformanceConfig
+    recorded: Recorded, trends: Trends, checks: Sequence[BaselineCheck], config: PerformanceConfig
 ) -> Iterator[Alert]:
-    for name, count in ledger.non_finite.items():
+    for name, count in recorded.non_finite.items():
         what = name.replace("_", " ")
         yield Alert(
             f"non-finite-{what.replace(' ', '-')}",
@@ -105,7 +40,7 @@ def alerts_of(
             f"which no statistic includes. "
             "Check the inputs, lower the learning rate, or clip the gradients.",
         )
-    if trends.divergence and (level := ledger.loss.level()) and ledger.lost_at != ledger.loss.count:
+    if trends.divergence and (level := recorded.loss.level()) and recorded.lost_at != recorded.loss.count:
         yield Alert(
             "divergence",
             f"The loss has risen to {level.recent:.4g}, from {level.min:.4g} at best. Lower the learning rate.",
@@ -119,15 +54,15 @@ def alerts_of(
         )
     if (steps := trends.step_time) and steps.direction == "worsening" and steps.change > config.slowdown_threshold:
         yield Alert("steps-slowing", f"Steps have slowed by {steps.change:.0%} over the last {steps.count:,}.")
-    yield from _held_back(ledger, config.slowdown_threshold)
+    yield from _held_back(recorded, config.slowdown_threshold)
     for check in checks:
         if check.is_met is False and check.actual is not None:
             actual, target = format_figure(check.name, check.actual), format_figure(check.name, check.target)
             yield Alert(f"baseline-missed:{check.name}", f"{check.name} is {actual}, and its target is {target}.")
 
 
-def _held_back(ledger: Ledger, threshold: float) -> Iterator[Alert]:
-    timed = {name: one.latency() for name, one in ledger.steps_under.items() if one.count >= _FEWEST_STEPS_TO_COMPARE}
+def _held_back(recorded: Recorded, threshold: float) -> Iterator[Alert]:
+    timed = {name: one.latency() for name, one in recorded.steps_under.items() if one.count >= _FEWEST_STEPS_TO_COMPARE}
     free = timed.pop("", None)
     for condition, held in timed.items():
         if free and held and held.p50 > (1 + threshold) * free.p50 > 0:
@@ -182,9 +117,3 @@ def _largest_operation(metrics: PerformanceMetrics) -> Iterator[str]:
         path = max(inner, key=totals.__getitem__)
         outer, _, name = path.rpartition("/")
         yield f"The largest part of {outer} is {name}, at {totals[path] / totals[outer]:.0%} of its time."
-
-
-def format_figure(name: str, value: float) -> str:
-    if "_seconds" in name:
-        return format_seconds(value)
-    return format_bytes(value) if name.endswith("_bytes") else f"{value:.4g}"

@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 # Of input sizes, of operations and of validation figures. Any further ones are counted together.
 MOST_KEYS = 64
 OTHER = "other"
+_LOSSES = ("loss", "meta_loss", "epoch_loss")
 _SERIES = (
     *("update_norm", "epoch_loss", "gradient_norm", "learning_rate", "meta_loss", "task_loss"),
     *("host_bytes", "gpu_bytes", "gpu_reserved_bytes", "step_time", "throughput"),
@@ -38,7 +39,7 @@ class Operation:
     joules: dict[str, Values] = field(default_factory=dict)
 
 
-class Ledger:
+class Recorded:
     def __init__(self, config: PerformanceConfig) -> None:
         self._window = config.trend_window
         self.values = {name: Values(config.trend_window) for name in _SERIES}
@@ -57,10 +58,7 @@ class Ledger:
 
     @property
     def loss(self) -> Values:
-        return next(
-            filter(lambda one: one.count, map(self.values.__getitem__, ("loss", "meta_loss", "epoch_loss"))),
-            self.values["loss"],
-        )
+        return next((self.values[name] for name in _LOSSES if self.values[name].count), self.values["loss"])
 
     @property
     def throughput(self) -> Sequence[float]:
@@ -73,7 +71,7 @@ class Ledger:
             (series or self.values[name]).extend([value])
         elif value is not None:
             self.non_finite[name] += 1
-            if name in ("loss", "meta_loss", "epoch_loss"):
+            if name in _LOSSES:
                 self.lost_at = self.loss.count
 
     def add_steps(self, values: Sequence[float]) -> None:

@@ -13,7 +13,7 @@ _MOST_AWAITED = 1000
 Entry = Tuple[Callable[..., None], Sequence[object]]
 
 
-class Inbox:
+class PendingRecords:
     def __init__(self) -> None:
         # Each is a function and its arguments. Appending to a deque needs no lock.
         self.ready: deque[Entry] = deque()

@@ -1,0 +1,79 @@
+"""Makes a report of what was recorded. Each thing that was timed becomes a case, as of a benchmark."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Iterator
+
+from edgebench_agent.core.case import HOST_DEVICE, TRACKER_WORKLOAD, case_id
+from edgebench_agent.core.result import CaseResult, Energy, Summary
+from edgebench_agent.devices.system import describe_hardware, describe_software
+from edgebench_agent.run.job import new_run_info
+from edgebench_agent.timing.statistics import estimate
+from edgebench_agent.tracker.alerts import advice_on
+from edgebench_agent.tracker.figures import PerformanceMetrics
+from edgebench_agent.tracker.recorded import Recorded
+from edgebench_agent.tracker.report import FORMAT, PerformanceReport
+from edgebench_agent.tracker.series import Durations
+from edgebench_agent.tracker.state import Snapshot
+from edgebench_agent.tracker.tensors import cuda_in_use
+
+_CURVE_POINTS = 2000
+
+
+def make_report(snapshot: Snapshot, recorded: Recorded, telemetry: list[Summary]) -> PerformanceReport:
+    curves = {"Loss": recorded.loss.last(_CURVE_POINTS), "Step time": recorded.values["step_time"].last(_CURVE_POINTS)}
+    return PerformanceReport(
+        info=new_run_info(snapshot.metrics.name),
+        metrics=snapshot.metrics,
+        trends=snapshot.trends,
+        baselines=snapshot.baselines,
+        alerts=snapshot.alerts,
+        advice=list(advice_on(snapshot.metrics, snapshot.trends, telemetry)),
+        telemetry=telemetry,
+        system=_system(),
+        curves={name: values for name, values in curves.items() if len(values) > 1},
+        cases=[replace(case, telemetry=telemetry) for case in _cases(recorded, snapshot.metrics)],
+    )
+
+
+def _system() -> dict[str, Any]:
+    try:
+        return {**describe_hardware(may_wake_gpu=bool(cuda_in_use())), **describe_software()}
+    except Exception:
+        # A report without the device's description is better than none.
+        return {}
+
+
+def _cases(recorded: Recorded, metrics: PerformanceMetrics) -> Iterator[CaseResult]:
+    yield from _case(recorded.steps, {"part": "step"})
+    yield from _case(recorded.meta_steps, {"part": "meta step"})
+    yield from _case(recorded.epochs, {"part": "epoch"}, metrics.samples_per_second)
+    for size, inference in recorded.inference.items():
+        figures = metrics.inference.get(size)
+        yield from _case(
+            inference.seconds, {"part": "inference", "input_size": size}, figures.items_per_second if figures else None
+        )
+    for path, operation in recorded.operations.items():
+        if (known := metrics.operations.get(path)) and known.seconds:
+            energy = [
+                Energy(scope, joules, joules / known.seconds.mean, "power samples")
+                for scope, joules in known.joules.items()
+                if joules
+            ]
+            yield from (replace(case, energy=energy) for case in _case(operation.seconds, {"operation": path}))
+
+
+def _case(durations: Durations, params: dict[str, Any], items_per_second: float | None = None) -> Iterator[CaseResult]:
+    if rounds := durations.rounds():
+        device = "cuda" if cuda_in_use() else HOST_DEVICE
+        metrics = {"items_per_second": items_per_second} if items_per_second else {}
+        identity = case_id(TRACKER_WORKLOAD, params), TRACKER_WORKLOAD, FORMAT, params, device
+        yield CaseResult(
+            *identity,
+            "ok",
+            seconds=estimate(rounds),
+            samples=rounds,
+            metrics=metrics,
+            details={"calls": durations.count},
+        )

@@ -1,0 +1,74 @@
+"""Documents as HTML. Text from users and devices stays text."""
+
+from __future__ import annotations
+
+import json
+import pkgutil
+from html import escape
+from typing import Sequence
+
+from edgebench_agent.core.document import Block, Cell, Chart, Curve, Document, Notes, Paragraph, Section, Table
+
+
+def as_html(document: Document) -> str:
+    """One file that needs no script."""
+    title, facts = escape(document.title), "".join(f"<span>{escape(fact)}</span>" for fact in document.facts if fact)
+    return f"""<!doctype html><html lang="en" class="follows-system"><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">
+<title>{title} · edgebench</title><style>{stylesheet()}</style>
+<p class="brand">edgebench</p><h1>{title}</h1><p class="facts">{facts}</p>
+<main class="card">{blocks_html(document.parts)}</main></html>"""
+
+
+def stylesheet() -> str:
+    # Not by its path, since a training script may import us from the .pyz.
+    return (pkgutil.get_data("edgebench_agent.views", "page.css") or b"").decode()
+
+
+def blocks_html(parts: Sequence[Section | Block]) -> str:
+    titled = (f"<h4>{escape(part.title)}</h4>" * bool(part.title) + _content(part) for part in parts)
+    return "\n".join(f'<div class="block">{one}</div>' for one in titled)
+
+
+def cell_html(cell: Cell) -> str:
+    return f'<span class="{cell.tone}">{escape(cell.text)}</span>' if cell.tone else escape(cell.text)
+
+
+def _content(part: Section | Block) -> str:
+    if isinstance(part, Section):
+        return blocks_html(part.blocks)
+    if isinstance(part, Table):
+        return _table(part)
+    if isinstance(part, Notes):
+        return f"<ul>{''.join(f'<li>{cell_html(Cell(one, part.tone))}</li>' for one in part.sentences)}</ul>"
+    if isinstance(part, Paragraph):
+        return f"<p>{escape(part.text)}</p>"
+    caption = part.note and f"<figcaption>{escape(part.note)}</figcaption>"
+    return _chart(part, caption) if isinstance(part, Chart) else f"<figure>{_curve(part)}{caption}</figure>"
+
+
+def _table(table: Table) -> str:
+    classes = [" ".join(["n"] * one.is_number + ["minor"] * bool(one.drop_order)) for one in table.columns]
+    attributes = [one and f' class="{one}"' for one in classes]
+
+    def row(tag: str, cells: Sequence[Cell]) -> str:
+        return f"<tr>{''.join(f'<{tag}{its}>{cell_html(one)}</{tag}>' for its, one in zip(attributes, cells))}</tr>\n"
+
+    head, body = row("th", [Cell(one.title) for one in table.columns]), "".join(row("td", one) for one in table.rows)
+    kind = ' class="prose"' if table.ends_in_prose else ""
+    whole = f'<div class="scroll"><table{kind}><thead>{head}</thead><tbody>{body}</tbody></table></div>'
+    return f'<details><summary class="more">{table.folded_as}</summary>{whole}</details>' if table.folded_as else whole
+
+
+def _chart(chart: Chart, caption: str) -> str:
+    # With no "<" in it, no name can end the script.
+    data = json.dumps(chart.data, separators=(",", ":")).replace("<", r"\u003c")
+    script = f'<script type="application/json">{data}</script>'
+    return f'<figure data-drawer="{chart.drawer}">{script}<div class="plot"></div>{caption}</figure>'
+
+
+def _curve(curve: Curve) -> str:
+    bottom, span = min(curve.heights), (max(curve.heights) - min(curve.heights)) or 1
+    points = " ".join(f"{at},{97 - 94 * ((one - bottom) / span):.1f}" for at, one in enumerate(curve.heights))
+    box = f'viewBox="0 0 {len(curve.heights) - 1} 100" preserveAspectRatio="none"'
+    return f'<svg class="curve" {box}><polyline points="{points}"/></svg>'
