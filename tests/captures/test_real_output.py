@@ -6,11 +6,10 @@ import pytest
 from edgebench_agent.devices.apple.identity import apple_gpus
 from edgebench_agent.devices.apple.ioreg import gpu_readings
 from edgebench_agent.devices.catalogue import find_device
-from edgebench_agent.devices.jetson.identity import identify_jetson
+from edgebench_agent.devices.jetson.identity import describe
 from edgebench_agent.devices.jetson.nvpmodel import parse_query
 from edgebench_agent.devices.jetson.sensors.settings import Pinning
-from edgebench_agent.devices.registry import SOURCES
-from edgebench_agent.devices.sensor_set import SensorSet
+from edgebench_agent.devices.sensor_set import SensorSet, sources_of
 from tests.support.programs import sample_metrics
 from tests.support.trees import thermal_zones, write_tree
 
@@ -18,7 +17,7 @@ from tests.support.trees import thermal_zones, write_tree
 def test_a_nanos_thermal_zones(capture, tmp_path):
     kinds = [line.split()[-1] for line in capture("sysfs.txt", 1).splitlines()]
     root = write_tree(tmp_path, thermal_zones(*zip(kinds, capture("sysfs.txt", 2).split())))
-    readings = SensorSet(root, [source for source in SOURCES if source.name == "thermal"]).read()
+    readings = SensorSet(root, [source for source in sources_of(root) if source.name == "thermal"]).read()
     temperatures = {one.labels[0][1]: one.value for one in readings if one.name == "temperature_celsius"}
     assert temperatures == {"ao": 50, "cpu": 41.5, "gpu": 40.5, "pll": 40.5, "thermal-fan-est": 41.25}
 
@@ -57,9 +56,10 @@ def test_releases_and_a_device_tree(capture, tmp_path):
     for number in range(1, 8):
         files = {"etc/nv_tegra_release": capture("nv_tegra_release.txt", number)}
         root = write_tree(tmp_path, {**files, "proc/device-tree/compatible": capture("device_tree.txt", 7)})
-        releases.append(identify_jetson(root).l4t)
+        releases.append(describe(root)["jetson"]["l4t"])
     assert releases == ["32.6.1", "32.7.3", "35.2.1", "36.4.3", "38.2.0", "39.2.0", "36.4.7"]
-    assert (identify_jetson(root).module, identify_jetson(root).compute_capability) == ("Jetson AGX Thor T5000", "11.0")
+    system = describe(root)
+    assert (system["jetson"]["module"], system["gpus"][0]["compute_capability"]) == ("Jetson AGX Thor T5000", "11.0")
 
 
 @pytest.mark.parametrize(("number", "pinned"), [(1, False), (2, False), (3, True), (4, False), (6, True)])

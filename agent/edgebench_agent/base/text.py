@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Sequence
 
 _MOST_NAMED = 3
@@ -28,3 +29,9 @@ def counted(count: int, noun: str) -> str:
 def first_few(names: Sequence[str]) -> str:
     rest = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def first_match(pattern: str, text: str | None) -> str | None:
+    """The pattern's first group, where ^ and $ match at each line."""
+    match = re.search(pattern, text or "", re.M)
+    return match[1] if match else None

@@ -10,8 +10,9 @@ import click
 
 from edgebench_agent.cli.common import format_option, interval_option
 from edgebench_agent.core.reading import Reading
+from edgebench_agent.core.system import chip_name
 from edgebench_agent.devices.stream import stream_samples
-from edgebench_agent.devices.system import describe_hardware, short_description
+from edgebench_agent.devices.system import describe_hardware
 from edgebench_agent.exporter.families import exposition
 from edgebench_agent.views.device import render_readings, sample_line
 from edgebench_agent.views.live import LiveView, draw, whole_screen
@@ -37,7 +38,8 @@ def sample(count: int | None, interval: float, form: str) -> None:
 
 
 def _watch(samples: Iterator[tuple[float, list[Reading]]]) -> None:
-    view = LiveView(short_description(describe_hardware()))
+    system = describe_hardware()
+    view = LiveView(" · ".join(filter(None, [system["hostname"], chip_name(system)])))
     with whole_screen():
         for _, readings in samples:
             draw(view, readings, in_colour=not os.environ.get("NO_COLOR"))

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Mapping
 
 from edgebench_agent.core import names
 from edgebench_agent.core.result import CaseResult, Summary, select
+from edgebench_agent.core.system import System
 
 
 @dataclass(frozen=True)
 class Evidence:
     case: CaseResult
-    system: Mapping[str, Any]
+    system: System
     # Telemetry from before the run's first case.
     idle: list[Summary]
 

@@ -83,3 +83,10 @@ class System(TypedDict, total=False):
 def known(shape: type[_Facts], /, **facts: object) -> _Facts:
     """One of the shapes above, without the facts that are None."""
     return cast(_Facts, {name: value for name, value in facts.items() if value is not None})
+
+
+def chip_name(system: Mapping[str, Any]) -> str:
+    """Also of a stored result's system, which stays a plain mapping so that decoding drops no unknown fact."""
+    module = system.get("jetson", {}).get("module")
+    chips = [module] if module else [gpu.get("name") for gpu in system.get("gpus", [])] or [system.get("cpu")]
+    return " · ".join(filter(None, chips))

@@ -1,17 +1,15 @@
-"""Known devices, found by the names that people call them."""
+"""Finds a chip or a device in the makers' peak tables, by the name that its driver or people call it."""
 
 from __future__ import annotations
 
 import contextlib
 import difflib
-import json
 import re
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Mapping
 
 from edgebench_agent.base.errors import InputError, quoted
-from edgebench_agent.devices.peaks import Architecture, architectures
+from edgebench_agent.core.system import System
+from edgebench_agent.devices.peaks import Architecture, KnownDevice, PeakTable, load_table
+from edgebench_agent.devices.registry import MAKERS
 
 _FILLER = {"nvidia", "geforce", "tesla", "apple", "gpu", "developer", "devkit", "dev", "kit", "module", "gb"}
 # These name another chip, so they cannot be left out.
@@ -19,45 +17,19 @@ _OTHER_CHIP = {"ti", "pro", "max"}
 _SYNONYMS = {"mobile": "laptop", "notebook": "laptop"}
 
 
-@dataclass(frozen=True)
-class Mode:
-    name: str
-    sm_count: int
-    clock_megahertz: float
-    default: bool = False
+def architecture_of(name: str, compute_capability: str | None) -> Architecture | None:
+    """The first row that fits, among those of the chip's own maker."""
+    for row in (row for table in _tables() if re.search(table.chip_names, name) for row in table.architectures):
+        if row.compute_capability == compute_capability and re.search(row.name_pattern, name):
+            return row
+    return None
 
 
-@dataclass(frozen=True)
-class Device:
-    name: str
-    architecture: Architecture
-    sm_count: int
-    clock_megahertz: float
-    uncertain: list[str]
-    boosts: bool = False
-    dlas: int = 0
-    datasheet_tops: float | None = None
-    modes: list[Mode] = field(default_factory=list)
-
-    @property
-    def is_jetson(self) -> bool:
-        return self.name.startswith("Jetson")
-
-    def peaks(self, mode: Mode | None = None) -> dict[str, float]:
-        setting = mode or self
-        return self.architecture.peaks(setting.sm_count, setting.clock_megahertz * 1e6)
+def devices() -> list[KnownDevice]:
+    return [device for table in _tables() for device in table.devices]
 
 
-def devices() -> list[Device]:
-    found = []
-    for row in json.loads(Path(__file__).with_name("devices.json").read_bytes())["devices"]:
-        row["architecture"] = architectures()[row["architecture"]]
-        row["modes"] = [Mode(**mode) for mode in row.get("modes", [])]
-        found.append(Device(**row))
-    return found
-
-
-def find_device(name: str) -> Device:
+def find_device(name: str) -> KnownDevice:
     """A whole name wins; otherwise the words given must fit exactly one device."""
     known, words = devices(), _words(name)
     fitting = [
@@ -78,17 +50,20 @@ def find_device(name: str) -> Device:
     )
 
 
-def own_device(system: Mapping[str, Any]) -> Device | None:
+def own_device(system: System) -> KnownDevice | None:
     """The row for the device that a system's description is of."""
-    if "jetson" in system:
-        is_super = any("SUPER" in mode["name"] for mode in system.get("power_modes", []))
-        name = system["jetson"].get("module", "") + " Super" * is_super
-        return next((device for device in devices() if device.name == name), None)
+    for maker in MAKERS:
+        if maker.own_device and maker.name in system:
+            return maker.own_device(system)
     names = {gpu.get("name", "") for gpu in system.get("gpus", [])}
     with contextlib.suppress(InputError):
         if len(names) == 1:
             return find_device(*names)
     return None
+
+
+def _tables() -> list[PeakTable]:
+    return [load_table(maker.peaks) for maker in MAKERS if maker.peaks]
 
 
 def _words(name: str) -> set[str]:

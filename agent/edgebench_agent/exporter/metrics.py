@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import threading
 import time
-from typing import Any, Iterator
+from typing import Iterator
 
 from edgebench_agent.base import clock
 from edgebench_agent.base.os.memory import own_bytes
 from edgebench_agent.base.os.sysroot import sysroot
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading, reading
-from edgebench_agent.devices.host.power_supplies import may_sleep, nvidia_pci_gpus
-from edgebench_agent.devices.registry import SOURCES
-from edgebench_agent.devices.sensor_set import SensorSet
+from edgebench_agent.core.system import System
+from edgebench_agent.devices.nvidia.sleep import may_sleep, nvidia_pci_gpus
+from edgebench_agent.devices.sensor_set import SensorSet, sources_of
 from edgebench_agent.devices.system import describe_hardware, describe_software
 from edgebench_agent.exporter.counters import OWN, RUN, Counters
 from edgebench_agent.exporter.families import exposition
@@ -32,9 +32,10 @@ class DeviceMetrics:
     def __init__(self) -> None:
         root = sysroot()
         sleepers = [gpu for gpu in nvidia_pci_gpus(root) if may_sleep(root, gpu)]
-        on_demand = [source for source in SOURCES if source.wakes_gpu and sleepers]
+        sources = sources_of(root)
+        on_demand = [source for source in sources if source.wakes_gpu and sleepers]
         self._sleeping_gpu = SleepingGpu(sleepers, on_demand) if sleepers else None
-        self._sensors = SensorSet(root, [source for source in SOURCES if source not in on_demand])
+        self._sensors = SensorSet(root, [source for source in sources if source not in on_demand])
         self._system = self._describe()
         self._look_again_at = clock.now() + _LOOK_AGAIN_SECONDS
         self._runs, self._latest, self._counters = RunWatcher(), LatestResults(), Counters()
@@ -87,7 +88,7 @@ class DeviceMetrics:
                 else:
                     self._counters.integrate(self._sensors.read_integrated(), OWN)
 
-    def _describe(self) -> dict[str, Any]:
+    def _describe(self) -> System:
         return {**describe_hardware(may_wake_gpu=not self._sleeping_gpu), **describe_software()}
 
 

@@ -5,9 +5,10 @@ A reader skips types and fields that it does not know, so adding either needs no
 
 from __future__ import annotations
 
-from typing import Any, Literal, TypedDict, Union
+from typing import Literal, TypedDict, Union
 
 from edgebench_agent.core.case import Details, Params
+from edgebench_agent.core.system import System
 
 JOURNAL_FORMAT = 1
 
@@ -35,7 +36,7 @@ class SystemRecord(TypedDict):
     """Adds to what earlier ones said. A null takes a fact back."""
 
     type: Literal["system"]
-    system: dict[str, Any]
+    system: System
 
 
 class IdleRecord(TypedDict):

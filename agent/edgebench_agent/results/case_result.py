@@ -8,7 +8,7 @@ from typing import Any, Mapping, Sequence
 from edgebench_agent.core import names
 from edgebench_agent.core.case import HOST_DEVICE, Details, is_gpu
 from edgebench_agent.core.result import CaseResult, Summary, select, torch_device
-from edgebench_agent.devices.peaks import architecture_of
+from edgebench_agent.devices.catalogue import architecture_of
 from edgebench_agent.journal.records import DoneRecord, FactsRecord, PlannedCase, RoundRecord
 from edgebench_agent.results.energy import energy_of
 from edgebench_agent.results.sustained import settled_rounds, sustained_facts

@@ -6,7 +6,7 @@ from typing import Hashable, Mapping, Sequence
 
 from edgebench_agent.core import names
 from edgebench_agent.core.result import Energy
-from edgebench_agent.devices.jetson.rail_names import SHARED_WITH_GPU
+from edgebench_agent.devices.power import SHARED_WITH_GPU
 from edgebench_agent.journal.records import RoundRecord
 from edgebench_agent.plan.pacing import MIN_POWER_WINDOW_SECONDS
 from edgebench_agent.results.timeline import Series, Timeline, Window

@@ -7,6 +7,7 @@ from typing import Any
 
 from edgebench_agent.core.evidence import Evidence
 from edgebench_agent.core.result import HostResult, own_view
+from edgebench_agent.core.system import System, known
 from edgebench_agent.journal.reader import JournalError, parse_records
 from edgebench_agent.journal.records import JOURNAL_FORMAT, EndRecord, Record, SampleRecord
 from edgebench_agent.results.case_result import CaseRecords, case_result
@@ -105,5 +106,6 @@ class Fold:
             status, error = self.end["status"], self.end["error"]
         idle = self.timeline.summarize(self._idle)
         cases = relate([case_result(records, self.timeline, self.system) for records in self.cases])
-        judged = [replace(case, findings=findings_for(Evidence(own_view(case), self.system, idle))) for case in cases]
+        system = known(System, **self.system)
+        judged = [replace(case, findings=findings_for(Evidence(own_view(case), system, idle))) for case in cases]
         return HostResult(host, status, error, self.system, judged)

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from typing import Mapping
 
-from edgebench_agent.base.os.sysroot import sysroot
 from edgebench_agent.core.case import Case, PowerSetting
-from edgebench_agent.devices.jetson.power.setting import apply_setting
-from edgebench_agent.devices.jetson.power.tools import PowerError, PowerRefused
-from edgebench_agent.devices.jetson.power.undo import UndoLog
+from edgebench_agent.devices.maker import PowerError, PowerRefused
+from edgebench_agent.devices.power import apply_setting, put_back
 from edgebench_agent.journal.records import PlannedCase
 from edgebench_agent.plan.schedule import Batch, schedule
 from edgebench_agent.run.context import RunContext
@@ -25,25 +23,24 @@ def benchmark(run: RunContext) -> None:
         cases = _announce_cases(run, worker)
         for batch in schedule(cases, run.system["environment"]):
             run.cancellation.check()
-            undo = UndoLog(sysroot())
             try:
-                if _set_power(batch, run, worker, undo):
+                if _set_power(batch, run, worker):
                     _measure(batch, cases, run, worker)
             finally:
                 worker.stop()
-                undo.put_back()
+                put_back()
     finally:
         worker.stop()
 
 
-def _set_power(batch: Batch, run: RunContext, worker: WorkerClient, undo: UndoLog) -> bool:
+def _set_power(batch: Batch, run: RunContext, worker: WorkerClient) -> bool:
     """False if that cannot be done, which ends the batch's cases."""
     if batch.power == PowerSetting():
         return True
     # A mode changes which CPUs are online, and a runtime counts them only when it starts.
     worker.stop()
     try:
-        apply_setting(batch.power, sysroot(), undo)
+        apply_setting(batch.power)
     except PowerError as error:
         for index in (index for group in batch.groups for index in group):
             run.journal.write_done(index, "skipped" if isinstance(error, PowerRefused) else "failed", str(error))

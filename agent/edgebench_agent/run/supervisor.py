@@ -13,8 +13,7 @@ from typing import Callable
 from edgebench_agent.base import clock
 from edgebench_agent.base.errors import EdgebenchError, describe_os_error
 from edgebench_agent.base.os.launch import hold_own_code
-from edgebench_agent.base.os.sysroot import sysroot
-from edgebench_agent.devices.jetson.power.undo import UndoLog
+from edgebench_agent.devices.power import put_back
 from edgebench_agent.devices.sensor_set import SensorSet
 from edgebench_agent.devices.system import describe_system
 from edgebench_agent.journal.records import Record
@@ -48,7 +47,7 @@ def supervise(folder: RunFolder, journal_descriptor: int, listener: Callable[[Re
             job = Job.from_json(json.loads(folder.job.read_bytes()))
             with kept_awake(), device_lock(lambda: journal.write({"type": "waiting"}), cancellation.pause):
                 # Whatever a run that was killed has left changed.
-                UndoLog(sysroot()).put_back()
+                put_back()
                 _run(job, folder, journal, cancellation)
         except Cancelled:
             status = "cancelled"

@@ -13,7 +13,7 @@ from edgebench_agent.base.units import format_seconds, with_prefix
 from edgebench_agent.core import names
 from edgebench_agent.core.document import Block, Column, Curve, Document, Table, notes, table
 from edgebench_agent.core.result import CaseResult, HostResult, RunInfo, RunResult, Summary
-from edgebench_agent.devices.system import chip_name
+from edgebench_agent.core.system import chip_name
 from edgebench_agent.tracker.figures import (
     Alert,
     BaselineCheck,

@@ -9,10 +9,10 @@ from edgebench_agent.base import clock
 from edgebench_agent.base.os.sysroot import sysroot
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading
-from edgebench_agent.devices.host.power_supplies import nvidia_pci_gpus
 from edgebench_agent.devices.nvidia import cuda_driver, nvml
-from edgebench_agent.devices.registry import SOURCES, Pace
-from edgebench_agent.devices.sensor_set import SensorSet
+from edgebench_agent.devices.nvidia.sleep import nvidia_pci_gpus
+from edgebench_agent.devices.sensor_set import SensorSet, sources_of
+from edgebench_agent.devices.sensors.sensor import Pace
 from edgebench_agent.results.energy import Integrator, power_scope
 from edgebench_agent.results.totals import Totals
 from edgebench_agent.tracker.tensors import cuda_in_use
@@ -71,7 +71,8 @@ class Telemetry:
             self.close()
             # A GPU on the PCI bus that this process does not use says nothing of it, and may want to sleep.
             wants_nvml = uses_cuda or not nvidia_pci_gpus(sysroot())
-            sources = [one for one in SOURCES if one.pace is not Pace.EDGES and (wants_nvml or not one.wakes_gpu)]
+            known = sources_of(sysroot())
+            sources = [one for one in known if one.pace is not Pace.EDGES and (wants_nvml or not one.wakes_gpu)]
             self._sensors, self._uses_cuda = SensorSet(sources=sources), uses_cuda
         if uses_cuda and not self._own_gpus:
             self._own_gpus = _gpus_in_use()

@@ -18,7 +18,7 @@ from edgebench_agent.core.result import (
     power_watts,
     select,
 )
-from edgebench_agent.devices.system import chip_name
+from edgebench_agent.core.system import chip_name
 
 _SYSTEM_FACTS = {
     **{name: name for name in ("driver", "torch", "kernel")},

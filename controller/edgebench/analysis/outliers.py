@@ -14,7 +14,7 @@ from edgebench.analysis.differences import case_differences, clock_explains, sys
 from edgebench.analysis.timings import timings_of
 from edgebench_agent.base.text import counted
 from edgebench_agent.core.result import CaseResult, HostResult
-from edgebench_agent.devices.system import chip_name
+from edgebench_agent.core.system import chip_name
 from edgebench_agent.timing.statistics import median
 from edgebench_agent.views.cases import case_label
 

@@ -11,7 +11,7 @@ from edgebench.fleet.requests import Survey, survey
 from edgebench_agent.base.text import shorten
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
 from edgebench_agent.core.document import Column
-from edgebench_agent.devices.system import chip_name
+from edgebench_agent.core.system import chip_name
 
 
 @click.command()

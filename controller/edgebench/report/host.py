@@ -12,7 +12,7 @@ from edgebench.store.traces import Traces
 from edgebench_agent.core.case import HOST_DEVICE
 from edgebench_agent.core.document import Cell, Section, marked, notes, sections, table
 from edgebench_agent.core.result import CaseResult, HostResult
-from edgebench_agent.devices.system import chip_name
+from edgebench_agent.core.system import chip_name
 from edgebench_agent.views.cases import ENERGY_COLUMNS, energy_rows
 from edgebench_agent.views.device import system_rows
 from edgebench_agent.views.results import by_device, notes_on

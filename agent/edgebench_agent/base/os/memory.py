@@ -10,12 +10,8 @@ from pathlib import Path
 from edgebench_agent.base.os.sysroot import read_text, text_or_none
 
 
-def total_and_available(root: Path) -> tuple[int, int]:
-    """Bytes. Available memory counts the page cache that the kernel would give back."""
-    return parse_meminfo(read_text(root / "proc/meminfo"))
-
-
 def parse_meminfo(text: str) -> tuple[int, int]:
+    """Total and available bytes. Available memory counts the page cache that the kernel would give back."""
     total, available = re.search(r"MemTotal:\s+(\d+)", text), re.search(r"MemAvailable:\s+(\d+)", text)
     if not total or not available:
         raise ValueError("/proc/meminfo lacks MemTotal or MemAvailable")
@@ -24,7 +20,7 @@ def parse_meminfo(text: str) -> tuple[int, int]:
 
 def total_bytes(root: Path) -> int | None:
     try:
-        return total_and_available(root)[0]
+        return parse_meminfo(read_text(root / "proc/meminfo"))[0]
     except (OSError, ValueError):
         return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if sys.platform == "darwin" else None
 
@@ -32,7 +28,7 @@ def total_bytes(root: Path) -> int | None:
 def available_bytes(root: Path) -> int | None:
     """What this process could take without swapping, within its container's limit if it has one."""
     try:
-        available = total_and_available(root)[1]
+        available = parse_meminfo(read_text(root / "proc/meminfo"))[1]
     except (OSError, ValueError):
         total = total_bytes(root)
         return total and total // 2

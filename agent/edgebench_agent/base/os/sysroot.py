@@ -126,3 +126,7 @@ def existing(root: Path, *patterns: str) -> list[Path]:
 
 def hwmons_named(root: Path, *wanted: str) -> list[Path]:
     return [folder for folder in matching(root, "sys/class/hwmon/hwmon*") if text_or_none(folder / "name") in wanted]
+
+
+def device_tree(root: Path, name: str) -> str | None:
+    return text_or_none(root / "proc/device-tree" / name) or text_or_none(root / "sys/firmware/devicetree/base" / name)

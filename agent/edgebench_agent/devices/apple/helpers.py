@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from pathlib import Path
 from typing import Iterable
 
 from edgebench_agent.base.os.launch import agent_command
@@ -21,9 +20,5 @@ def _parse(line: str) -> list[Reading]:
     return [reading(name, value, **labels) for name, labels, value in json.loads(line)]
 
 
-def find_registry(root: Path) -> list[Sensor]:
-    return [Feed("the ioreg helper", agent_command("edgebench_agent.devices.apple.ioreg"), _parse)]
-
-
-def find_ioreport(root: Path) -> list[Sensor]:
-    return [Feed("the IOReport helper", agent_command("edgebench_agent.devices.apple.ioreport"), _parse)]
+def helper(name: str, module: str) -> Sensor:
+    return Feed(name, agent_command(f"edgebench_agent.devices.apple.{module}"), _parse)

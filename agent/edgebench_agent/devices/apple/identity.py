@@ -1,11 +1,13 @@
-"""Apple silicon's GPU, as the I/O Registry describes it."""
+"""Apple silicon, as sysctl and the I/O Registry describe it."""
 
 from __future__ import annotations
 
+import os
 import re
-from typing import Any
+from pathlib import Path
 
 from edgebench_agent.base.os.programs import find_program, output_of
+from edgebench_agent.core.system import Gpu, System, known
 
 
 def is_mac() -> bool:
@@ -21,7 +23,13 @@ def number_in(listing: str, key: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def apple_gpus(listing: str) -> list[dict[str, Any]]:
+def apple_gpus(listing: str) -> list[Gpu]:
     model = re.search(r'"model" = "([^"]+)"', listing)
-    cores = number_in(listing, "gpu-core-count")
-    return [{"index": 0, "name": model[1], **({"cores": cores} if cores else {})}] if model else []
+    cores = number_in(listing, "gpu-core-count") or None
+    return [known(Gpu, index=0, name=model[1], cores=cores)] if model else []
+
+
+def describe(root: Path) -> System:
+    name, _, count = output_of("sysctl", "-n", "machdep.cpu.brand_string", "hw.physicalcpu").strip().partition("\n")
+    cores, gpus = int(count) if count.isdigit() else None, apple_gpus(accelerator_listing())
+    return known(System, cpu=name or None, cores=cores, threads=os.cpu_count(), gpus=gpus)

@@ -16,8 +16,8 @@ _MIN_TICKS = 4
 
 
 class CpuLoad:
-    def __init__(self, stat: Path) -> None:
-        self._stat = PolledFile(stat)
+    def __init__(self, root: Path) -> None:
+        self._stat = PolledFile(root / "proc/stat")
         self._previous = self._ticks()
 
     def read(self) -> Iterator[Reading]:
@@ -58,10 +58,6 @@ class CpuClocks:
 
     def read(self) -> list[Reading]:
         return read_each(Cpu.clock, [cpu for cpu in self.cpus if cpu.is_online()])
-
-
-def find_load(root: Path) -> list[Sensor]:
-    return [CpuLoad(root / "proc/stat")]
 
 
 def cpus(root: Path) -> list[Cpu]:

@@ -1,4 +1,4 @@
-"""Mains or battery, the platform profile, and whether an NVIDIA GPU sleeps."""
+"""Mains or battery, and the platform profile."""
 
 from __future__ import annotations
 
@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
-from edgebench_agent.base.os.sysroot import read_text, text_or_none
+from edgebench_agent.base.os.sysroot import matching, read_text, text_or_none
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading, reading
-from edgebench_agent.devices.host.power_supplies import is_suspended, may_sleep, nvidia_pci_gpus, power_supplies
-from edgebench_agent.devices.sensors.sensor import Sensor, Unavailable
+from edgebench_agent.devices.sensors.sensor import Sensor, Unavailable, required
 
 
 @dataclass(frozen=True)
@@ -35,12 +34,13 @@ class PlatformProfile:
         yield reading(names.PLATFORM_PROFILE, 1, profile=read_text(self.file))
 
 
-@dataclass(frozen=True)
-class GpuSleep:
-    gpu: Path
-
-    def read(self) -> Iterator[Reading]:
-        yield reading(names.GPU_SUSPENDED, int(is_suspended(self.gpu)), pci=self.gpu.name)
+def power_supplies(root: Path, *kinds: str) -> list[Path]:
+    """Not those of mice and the like, whose scope is Device."""
+    return [
+        folder
+        for folder in matching(root, "sys/class/power_supply/*")
+        if text_or_none(folder / "type") in kinds and text_or_none(folder / "scope") != "Device"
+    ]
 
 
 def find_power_source(root: Path) -> list[Sensor]:
@@ -50,14 +50,5 @@ def find_power_source(root: Path) -> list[Sensor]:
 
 
 def find_profile(root: Path) -> list[Sensor]:
-    file = root / "sys/firmware/acpi/platform_profile"
-    if not file.exists():
-        raise Unavailable("the firmware has no platform profile")
-    return [PlatformProfile(file)]
-
-
-def find_gpu_sleep(root: Path) -> list[Sensor]:
-    gpus = [gpu for gpu in nvidia_pci_gpus(root) if may_sleep(root, gpu)]
-    if not gpus:
-        raise Unavailable("no NVIDIA GPU here powers off when idle")
-    return [GpuSleep(gpu) for gpu in gpus]
+    files = matching(root, "sys/firmware/acpi/platform_profile")
+    return required([PlatformProfile(file) for file in files], "the firmware has no platform profile")

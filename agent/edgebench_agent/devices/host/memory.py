@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
@@ -10,18 +9,13 @@ from edgebench_agent.base.os.memory import parse_meminfo
 from edgebench_agent.base.os.sysroot import PolledFile
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading, reading
-from edgebench_agent.devices.sensors.sensor import Sensor
 
 
-@dataclass(frozen=True)
 class Memory:
-    meminfo: PolledFile
+    def __init__(self, root: Path) -> None:
+        self._meminfo = PolledFile(root / "proc/meminfo")
 
     def read(self) -> Iterator[Reading]:
-        total, available = parse_meminfo(self.meminfo.read_text())
+        total, available = parse_meminfo(self._meminfo.read_text())
         yield reading(names.MEMORY_USED, total - available)
         yield reading(names.MEMORY_TOTAL, total)
-
-
-def find(root: Path) -> list[Sensor]:
-    return [Memory(PolledFile(root / "proc/meminfo"))]

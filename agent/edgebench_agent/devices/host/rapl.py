@@ -8,7 +8,7 @@ from typing import Iterator
 from edgebench_agent.base.os.sysroot import PolledFile, matching, read_text, text_or_none
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading, reading
-from edgebench_agent.devices.sensors.sensor import Sensor, Unavailable
+from edgebench_agent.devices.sensors.sensor import Sensor, required
 
 
 class Packages:
@@ -30,6 +30,4 @@ def find(root: Path) -> list[Sensor]:
     # Cores, the built-in GPU and the whole platform have zones too, which overlap the packages'.
     zones = matching(root, "sys/class/powercap/intel-rapl:*")
     packages = [zone for zone in zones if (text_or_none(zone / "name") or "").startswith("package")]
-    if not packages:
-        raise Unavailable("there is no package zone in /sys/class/powercap")
-    return [Packages(packages)]
+    return [Packages(required(packages, "there is no package zone in /sys/class/powercap"))]

@@ -11,7 +11,7 @@ from typing import Iterator
 from edgebench_agent.base.os.sysroot import PolledFile, matching, text_or_none
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading
-from edgebench_agent.devices.sensors.sensor import Sensor, Unavailable
+from edgebench_agent.devices.sensors.sensor import Sensor, required
 
 
 def sensor_name(zone_type: str) -> str:
@@ -41,6 +41,4 @@ def find(root: Path) -> list[Sensor]:
         name = sensor_name(text_or_none(folder / "type") or folder.name)
         seen[name] += 1
         zones.append(Zone(PolledFile(folder / "temp"), name if seen[name] == 1 else f"{name}_{seen[name]}"))
-    if not zones:
-        raise Unavailable("there are no zones in /sys/class/thermal")
-    return zones
+    return required(zones, "there are no zones in /sys/class/thermal")

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import asdict
 from pathlib import Path
 
-from edgebench_agent.base.os.sysroot import matching, text_or_none
+from edgebench_agent.base.os.sysroot import device_tree, matching, text_or_none
+from edgebench_agent.base.text import first_match
+from edgebench_agent.core.system import Gpu, Jetson, PowerMode, System, known
+from edgebench_agent.devices.jetson.nvpmodel import current_mode, power_modes
+from edgebench_agent.devices.peaks import KnownDevice, load_table
 
+PEAKS = Path(__file__).with_name("peaks.json")
 # The family and compute capability of each SoC.
 _SOCS = {
     "tegra210": ("Maxwell", "5.3"),
@@ -17,7 +22,7 @@ _SOCS = {
     "tegra23x": ("Orin", "8.7"),
     "tegra264": ("Thor", "11.0"),
 }
-# By part number, with or without its variant. The names are those of devices.json where it has the module.
+# By part number, with or without its variant. The names are those of peaks.json where it has the module.
 _MODULES = {
     "p3448": "Jetson Nano",
     "p2180": "Jetson TX1",
@@ -42,21 +47,6 @@ _TEGRA_GPU_DEVFREQ = re.compile(r"[15]7000000\.(gpu|gp10b|gv11b|ga10b)|gpu-gpc-0
 _L4T_PACKAGE = re.compile(r"^Package: nvidia-l4t-core\n(?:.+\n)*?Version: (\d+(?:\.\d+)*).*", re.M)
 
 
-@dataclass(frozen=True)
-class Jetson:
-    soc: str | None
-    module: str | None
-    l4t: str | None
-
-    @property
-    def gpu_name(self) -> str:
-        return _SOCS[self.soc][0] if self.soc in _SOCS else "Tegra"
-
-    @property
-    def compute_capability(self) -> str | None:
-        return _SOCS[self.soc][1] if self.soc in _SOCS else None
-
-
 def is_jetson(root: Path) -> bool:
     """A container may hide the device tree, and some images lack the release file."""
     return (
@@ -66,18 +56,28 @@ def is_jetson(root: Path) -> bool:
     )
 
 
-def identify_jetson(root: Path) -> Jetson | None:
-    if not is_jetson(root):
-        return None
+def describe(root: Path) -> System:
     compatible = _compatible(root)
-    soc = re.search(r"nvidia,(tegra\d+x?)", compatible)
+    soc = first_match(r"nvidia,(tegra\d+x?)", compatible)
+    family, capability = _SOCS.get(soc or "", ("Tegra", None))
     parts = re.findall(r"(p\d{4})(-\d{4})?", compatible)
-    modules = (_MODULES.get(part + variant) or _MODULES.get(part) for part, variant in parts)
-    return Jetson(soc[1] if soc else None, next(filter(None, modules), None), _l4t_release(root))
+    module = next(filter(None, (_MODULES.get(part + variant) or _MODULES.get(part) for part, variant in parts)), None)
+    devfreq, modes = gpu_devfreq(root), power_modes(root)
+    clocks = re.findall(r"\d+", (devfreq and text_or_none(devfreq / "available_frequencies")) or "")
+    top_hertz, mode = max(map(int, clocks), default=None), current_mode(root, modes)
+    return known(
+        System,
+        gpus=[known(Gpu, index=0, name=family, compute_capability=capability)],
+        jetson=known(Jetson, soc=soc, module=module, l4t=_l4t_release(root), gpu_top_hertz=top_hertz),
+        power_mode=mode and mode.name,
+        power_modes=[known(PowerMode, **asdict(one)) for one in modes],
+    )
 
 
-def device_tree(root: Path, name: str) -> str | None:
-    return text_or_none(root / "proc/device-tree" / name) or text_or_none(root / "sys/firmware/devicetree/base" / name)
+def own_module(system: System) -> KnownDevice | None:
+    is_super = any("SUPER" in mode["name"] for mode in system.get("power_modes", []))
+    name = system["jetson"].get("module", "") + " Super" * is_super
+    return next((device for device in load_table(PEAKS).devices if device.name == name), None)
 
 
 def gpu_devfreq(root: Path) -> Path | None:
@@ -86,8 +86,9 @@ def gpu_devfreq(root: Path) -> Path | None:
     return next(folders, None)
 
 
-def l4t_package(dpkg_status: str) -> re.Match[str] | None:
-    return _L4T_PACKAGE.search(dpkg_status)
+def only_l4t_package(dpkg_status: bytes) -> bytes:
+    package = _L4T_PACKAGE.search(dpkg_status.decode(errors="replace"))
+    return f"Package: nvidia-l4t-core\nVersion: {package[1]}\n".encode() if package else b""
 
 
 def _compatible(root: Path) -> str:
@@ -100,5 +101,5 @@ def _l4t_release(root: Path) -> str | None:
     )
     if release:
         return f"{release[1]}.{release[2]}"
-    package = l4t_package(text_or_none(root / "var/lib/dpkg/status") or "")
+    package = _L4T_PACKAGE.search(text_or_none(root / "var/lib/dpkg/status") or "")
     return package[1] if package else None

@@ -49,27 +49,14 @@ class Kernel:
         """How many blocks fit on one SM at once."""
         count = ctypes.c_int()
         shared = ctypes.c_size_t(self.shared_bytes)
-        _call(
-            "cuOccupancyMaxActiveBlocksPerMultiprocessor",
-            ctypes.byref(count),
-            self.function,
-            self.threads,
-            shared,
-        )
+        _call("cuOccupancyMaxActiveBlocksPerMultiprocessor", ctypes.byref(count), self.function, self.threads, shared)
         return count.value
 
     def launch(self, blocks: int, stream: int, arguments: Sequence[ctypes.c_void_p | ctypes.c_int]) -> None:
         pointers = (ctypes.c_void_p * len(arguments))(*map(ctypes.addressof, arguments))
         grid, block = (blocks, 1, 1), (self.threads, 1, 1)
         _call(
-            "cuLaunchKernel",
-            self.function,
-            *grid,
-            *block,
-            self.shared_bytes,
-            ctypes.c_void_p(stream),
-            pointers,
-            None,
+            "cuLaunchKernel", self.function, *grid, *block, self.shared_bytes, ctypes.c_void_p(stream), pointers, None
         )
 
 

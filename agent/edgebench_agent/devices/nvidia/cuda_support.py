@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+from edgebench_agent.core.system import System
 
 
-def why_no_cuda(system: Mapping[str, Any]) -> str | None:
+def why_no_cuda(system: System) -> str | None:
     """None if torch has CUDA, or if the system has no NVIDIA GPU to miss."""
     hardware = _nvidia_hardware(system)
     if hardware is None or any(device["device"].startswith("cuda") for device in system.get("devices", [])):
@@ -16,7 +16,7 @@ def why_no_cuda(system: Mapping[str, Any]) -> str | None:
     )
 
 
-def cuda_obstacle(system: Mapping[str, Any]) -> str | None:
+def cuda_obstacle(system: System) -> str | None:
     """What can be told from the versions alone, without importing torch."""
     hardware, torch = _nvidia_hardware(system), _torch(system)
     if hardware is None:
@@ -36,10 +36,10 @@ def cuda_obstacle(system: Mapping[str, Any]) -> str | None:
     return None
 
 
-def _nvidia_hardware(system: Mapping[str, Any]) -> str | None:
+def _nvidia_hardware(system: System) -> str | None:
     gpus = [gpu.get("name", "an NVIDIA GPU") for gpu in system.get("gpus", []) if "compute_capability" in gpu]
     return system["jetson"].get("module", "a Jetson's GPU") if "jetson" in system else next(iter(gpus), None)
 
 
-def _torch(system: Mapping[str, Any]) -> str:
+def _torch(system: System) -> str:
     return f"torch {system.get('torch')} in {system.get('python_path')}"

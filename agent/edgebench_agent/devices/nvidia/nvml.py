@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from edgebench_agent.base.os.launch import bundled_dependencies
+from edgebench_agent.devices.sensors.sensor import Unavailable
 
 # WSL2 keeps the driver's libraries where an SSH session may not look.
 _LIBRARIES = ("libnvidia-ml.so.1", "/usr/lib/wsl/lib/libnvidia-ml.so.1")
 _INSTANT_POWER_FIELD = 186
 
 
-class NvmlUnavailable(Exception):
+class NvmlUnavailable(Unavailable):
     pass
 
 

@@ -10,7 +10,7 @@ from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading, reading
 from edgebench_agent.devices.jetson.identity import is_jetson
 from edgebench_agent.devices.nvidia import nvml
-from edgebench_agent.devices.sensors.sensor import Sensor, Unavailable
+from edgebench_agent.devices.sensors.sensor import Sensor, Unavailable, required
 
 _SM_CLOCK, _MEMORY_CLOCK = 1, 2
 _GPU_TEMPERATURE = 0
@@ -42,10 +42,7 @@ class GpuSensor:
     labels_temperature: bool
 
     def read(self) -> list[Reading]:
-        readings = list(self._supported())
-        if not readings:
-            raise Unavailable("NVML finds the GPU but supports no reading of it, as on Orin")
-        return readings
+        return required(list(self._supported()), "NVML finds the GPU but supports no reading of it, as on Orin")
 
     def _supported(self) -> Iterator[Reading]:
         gpu, label = self.gpu, str(self.gpu.index)
@@ -64,9 +61,8 @@ class GpuSensor:
             if raw is not None:
                 yield reading(name, round(raw * scale, 3), gpu=label, **labels)
         if (celsius := gpu.get("Temperature", _GPU_TEMPERATURE)) is not None:
-            yield reading(
-                names.TEMPERATURE, celsius, sensor="gpu", **({"gpu": label} if self.labels_temperature else {})
-            )
+            own = {"gpu": label} if self.labels_temperature else {}
+            yield reading(names.TEMPERATURE, celsius, sensor="gpu", **own)
         mask = gpu.get("CurrentClocksEventReasons")
         if mask is None:
             mask = gpu.get("CurrentClocksThrottleReasons")
@@ -96,18 +92,11 @@ class EnergyCounter:
 
 
 def find(root: Path) -> list[Sensor]:
-    return [GpuSensor(gpu, _believable_watts(gpu), labels_temperature=not is_jetson(root)) for gpu in _gpus()]
+    return [GpuSensor(gpu, _believable_watts(gpu), labels_temperature=not is_jetson(root)) for gpu in nvml.gpus()]
 
 
 def find_energy(root: Path) -> list[Sensor]:
-    return [EnergyCounter(gpu) for gpu in _gpus()]
-
-
-def _gpus() -> list[nvml.Gpu]:
-    try:
-        return nvml.gpus()
-    except nvml.NvmlUnavailable as error:
-        raise Unavailable(str(error)) from None
+    return [EnergyCounter(gpu) for gpu in nvml.gpus()]
 
 
 def _believable_watts(gpu: nvml.Gpu) -> float:

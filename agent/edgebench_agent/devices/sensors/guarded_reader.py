@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import threading
 import time
@@ -87,12 +88,10 @@ class GuardedReader:
 
 def _serve(requests: SimpleQueue[_Request | None]) -> None:
     while request := requests.get():
-        while True:
-            try:
+        with contextlib.suppress(IndexError):
+            while True:
                 slot = request.current = request.due.popleft()
-            except IndexError:
-                break
-            slot.refresh()
+                slot.refresh()
         request.done.put(True)
 
 

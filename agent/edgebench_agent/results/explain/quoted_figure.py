@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from edgebench_agent.devices.catalogue import Device, Mode
-from edgebench_agent.devices.peaks import FP16_ACCUMULATE
+from edgebench_agent.devices.peaks import FP16_ACCUMULATE, KnownDevice, Mode
 from edgebench_agent.results.explain.explanation import (
     HOW_TO_CHECK,
     HOW_TO_SWITCH,
@@ -31,12 +30,12 @@ class _Verdict:
     mode: Mode | None = None
 
 
-def describe_device(device: Device) -> Explanation:
+def describe_device(device: KnownDevice) -> Explanation:
     uncertain = [name for name in (*device.architecture.uncertain, *device.uncertain) if name != FP16_ACCUMULATE]
     return Explanation(device.name, _torch_peaks(device), uncertain)
 
 
-def explain_figure(device: Device, dtype: str, rate: float) -> Explanation:
+def explain_figure(device: KnownDevice, dtype: str, rate: float) -> Explanation:
     peaks = _torch_peaks(device)
     figure = f"{rate / 1e12:g} {'TOPS' if dtype == 'int8' else 'TFLOPS'}"
     if dtype in peaks:
@@ -65,11 +64,11 @@ def explain_figure(device: Device, dtype: str, rate: float) -> Explanation:
     )
 
 
-def _torch_peaks(device: Device) -> dict[str, float]:
+def _torch_peaks(device: KnownDevice) -> dict[str, float]:
     return {dtype: peak for dtype, peak in device.peaks().items() if dtype != FP16_ACCUMULATE}
 
 
-def _within_peak(device: Device, dtype: str, rate: float) -> _Verdict:
+def _within_peak(device: KnownDevice, dtype: str, rate: float) -> _Verdict:
     peaks = device.peaks()
     if rate >= _HEALTHY_SHARE * peaks[dtype]:
         paragraphs = ["That is possible, and usual for a large product."]
@@ -106,7 +105,7 @@ def _within_peak(device: Device, dtype: str, rate: float) -> _Verdict:
     return _Verdict(True, dtype, paragraphs, mode)
 
 
-def _datasheet(device: Device, dtype: str, rate: float) -> _Verdict | None:
+def _datasheet(device: KnownDevice, dtype: str, rate: float) -> _Verdict | None:
     """Recognises a headline figure, which is a multiple of the peak too exact to have been measured."""
     peaks = device.peaks()
 
@@ -133,7 +132,7 @@ def _datasheet(device: Device, dtype: str, rate: float) -> _Verdict | None:
     return None
 
 
-def _above_peak(device: Device, dtype: str, rate: float) -> _Verdict:
+def _above_peak(device: KnownDevice, dtype: str, rate: float) -> _Verdict:
     peaks = device.peaks()
     headroom = _BOOST if device.boosts else _ROUNDING
     if dtype in peaks and rate <= peaks[dtype] * headroom:

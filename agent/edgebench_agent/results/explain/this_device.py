@@ -8,7 +8,8 @@ from typing import Iterator
 from edgebench_agent.base.errors import EdgebenchError
 from edgebench_agent.core import names
 from edgebench_agent.core.result import CaseResult, HostResult, select, torch_device
-from edgebench_agent.devices.peaks import FP16_ACCUMULATE, MEASURED_PEAK_TOLERANCE, architecture_of
+from edgebench_agent.devices.catalogue import architecture_of
+from edgebench_agent.devices.peaks import FP16_ACCUMULATE, MEASURED_PEAK_TOLERANCE
 from edgebench_agent.plan.load import parse_plan
 from edgebench_agent.plan.model import Plan
 from edgebench_agent.results.explain.explanation import HOW_TO_SWITCH, NOT_THE_DLA, Explanation, spoken, tera

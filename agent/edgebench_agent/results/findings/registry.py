@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from edgebench_agent.core.evidence import Evidence
 from edgebench_agent.core.result import Finding
+from edgebench_agent.devices.registry import MAKERS
 from edgebench_agent.results.findings import (
     above_peak,
     battery,
@@ -11,26 +12,22 @@ from edgebench_agent.results.findings import (
     launch_bound,
     no_cuda,
     noise,
-    overcurrent,
     power_cap,
-    power_mode,
     quiet_profile,
     thermal,
-    unpinned,
 )
 from edgebench_agent.workloads.registry import workload_named
 
 RULES = (
     above_peak.find,
     no_cuda.find,
-    power_mode.find,
+    *(rule for maker in MAKERS for rule in maker.setup_rules),
     battery.find,
     quiet_profile.find,
     busy.find,
     thermal.find,
     power_cap.find,
-    overcurrent.find,
-    unpinned.find,
+    *(rule for maker in MAKERS for rule in maker.clock_rules),
     launch_bound.find,
     noise.find,
 )

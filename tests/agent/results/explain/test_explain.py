@@ -3,8 +3,7 @@ import json
 import pytest
 
 from edgebench_agent.base.errors import InputError
-from edgebench_agent.devices.catalogue import devices, find_device
-from edgebench_agent.devices.peaks import architecture_of
+from edgebench_agent.devices.catalogue import architecture_of, devices, find_device
 from edgebench_agent.results.explain.quoted_figure import explain_figure
 from edgebench_agent.results.explain.this_device import explain_measurement
 from tests.support.journals import SM_CLOCK, SyntheticRun, matmul_at

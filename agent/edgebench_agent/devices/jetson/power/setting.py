@@ -7,19 +7,16 @@ from pathlib import Path
 
 from edgebench_agent.base.errors import quoted
 from edgebench_agent.core.case import PowerSetting
-from edgebench_agent.devices.jetson.identity import is_jetson
 from edgebench_agent.devices.jetson.nvpmodel import PowerMode, current_mode, power_modes
 from edgebench_agent.devices.jetson.power import tools
-from edgebench_agent.devices.jetson.power.tools import PowerError, PowerRefused
 from edgebench_agent.devices.jetson.power.undo import UndoLog
 from edgebench_agent.devices.jetson.sensors.settings import Pinning
+from edgebench_agent.devices.maker import PowerError, PowerRefused
 from edgebench_agent.devices.sensors.sensor import Unavailable
 
 
-def apply_setting(setting: PowerSetting, root: Path, undo: UndoLog) -> None:
-    """Whether or not this raises PowerError, `undo` then holds all that was changed."""
-    if not is_jetson(root):
-        raise PowerRefused("power_mode and pin_clocks are for Jetsons, and this is not one.")
+def apply_setting(setting: PowerSetting, root: Path) -> None:
+    undo = UndoLog(root)
     if setting.mode:
         _change_mode(setting.mode, root, undo)
     # After the mode, because pinning takes that mode's top clocks.

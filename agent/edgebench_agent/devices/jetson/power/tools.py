@@ -7,19 +7,12 @@ import os
 import subprocess
 from pathlib import Path
 
-from edgebench_agent.base.errors import EdgebenchError, last_line
+from edgebench_agent.base.errors import last_line
 from edgebench_agent.base.os.programs import find_program
 from edgebench_agent.devices.jetson.nvpmodel import current_mode, forget_current_mode, power_modes
+from edgebench_agent.devices.maker import PowerError, PowerRefused
 
 _TIMEOUT_SECONDS = 60
-
-
-class PowerError(EdgebenchError):
-    """A change was tried and did not work."""
-
-
-class PowerRefused(PowerError):
-    """This device cannot take the setting."""
 
 
 def needs_reboot(name: str, mode_id: int) -> PowerRefused:

@@ -11,7 +11,7 @@ from edgebench_agent.base.home import data_folder, data_home
 from edgebench_agent.base.os.boot import boot_id
 from edgebench_agent.devices.jetson.nvpmodel import PowerMode, current_mode, power_modes
 from edgebench_agent.devices.jetson.power import tools
-from edgebench_agent.devices.jetson.power.tools import PowerError
+from edgebench_agent.devices.maker import PowerError
 
 FORMAT = 1
 
@@ -28,8 +28,6 @@ class Step:
 
 
 class UndoLog:
-    """Use it only while holding the device lock."""
-
     def __init__(self, root: Path) -> None:
         self._root = root
         self._path = data_home() / "power" / "undo.json"

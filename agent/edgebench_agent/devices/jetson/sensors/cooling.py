@@ -1,4 +1,4 @@
-"""Thermal throttling, from the cooling devices that cut clocks. The fan and the hot-surface alert cut none."""
+"""The fan, and thermal throttling from the cooling devices that cut clocks. The hot-surface alert cuts none."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
-from edgebench_agent.base.os.sysroot import PolledFile, matching, text_or_none
+from edgebench_agent.base.os.sysroot import PolledFile, existing, hwmons_named, matching, text_or_none
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading, reading
-from edgebench_agent.devices.sensors.sensor import Sensor, Unavailable, read_each
+from edgebench_agent.devices.sensors.sensor import Scaled, Sensor, read_each, required
 
+_FULL_DUTY = 255
 _CUTS_CLOCKS = re.compile(r"cpufreq-cpu\d+|devfreq-.*(gpu|gp10b|gv11b|ga10b).*|.*-throttle-alert|.*-balanced")
 
 
@@ -28,6 +29,13 @@ def find(root: Path) -> list[Sensor]:
     states = [
         PolledFile(one / "cur_state") for one in folders if _CUTS_CLOCKS.fullmatch(text_or_none(one / "type") or "")
     ]
-    if not states:
-        raise Unavailable("no cooling device cuts clocks")
-    return [Cooling(states)]
+    return [Cooling(required(states, "no cooling device cuts clocks"))]
+
+
+def find_fan(root: Path) -> list[Sensor]:
+    duties = [folder / "pwm1" for folder in hwmons_named(root, "pwmfan")] or existing(
+        root, "sys/devices/platform/pwm-fan*/hwmon/hwmon*/pwm1", "sys/devices/pwm-fan/target_pwm"
+    )
+    sensors: list[Sensor] = [Scaled(file, names.FAN_SPEED, _FULL_DUTY) for file in duties[:1]]
+    sensors += [Scaled(folder / "rpm", names.FAN_TURNS, 60) for folder in hwmons_named(root, "pwm_tach")[:1]]
+    return required(sensors, "no fan is visible")

@@ -1,4 +1,4 @@
-"""Power rails, from the INA monitors."""
+"""Power rails, from the INA monitors, and over-current alarms."""
 
 from __future__ import annotations
 
@@ -11,8 +11,21 @@ from typing import Iterator, Mapping
 from edgebench_agent.base.os.sysroot import PolledFile, existing, hwmons_named, matching, read_text
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading, reading
-from edgebench_agent.devices.jetson.rail_names import NOT_CONNECTED, gpu_watts, module_watts
-from edgebench_agent.devices.sensors.sensor import Sensor, Unavailable, read_each
+from edgebench_agent.devices.sensors.sensor import Scaled, Sensor, read_each, required
+
+# Each board's total, told by the rails' names, so that an unlisted module works too.
+# Rails that are inside another, such as the AGX Orin's VDDQ, are not in it.
+_MODULE_TOTALS = (
+    ("VDD_IN",),
+    ("POM_5V_IN",),
+    ("GPU", "CPU", "SOC", "CV", "VDDRQ", "SYS5V"),
+    ("VDD_GPU_SOC", "VDD_CPU_CV", "VIN_SYS_5V0"),
+    ("VDD_GPU", "VDD_CPU_SOC_MSS", "VIN_SYS_5V0"),
+)
+_GPU_ONLY = ("POM_5V_GPU", "VDD_SYS_GPU", "VDD_GPU", "GPU")
+# No Orin has a rail for its GPU alone. These feed it together with the SoC or the CPU.
+SHARED_WITH_GPU = ("VDD_GPU_SOC", "VDD_CPU_GPU_CV")
+NOT_CONNECTED = "NC"
 
 
 @dataclass(frozen=True)
@@ -39,17 +52,23 @@ class Rails:
 def power_readings(watts: Mapping[str, float]) -> Iterator[Reading]:
     for rail, value in watts.items():
         yield Reading(names.RAIL_POWER, (("rail", rail),), value)
-    if (module := module_watts(watts)) is not None:
-        yield reading(names.MODULE_POWER, module)
-    if (gpu := gpu_watts(watts)) is not None:
-        yield reading(names.GPU_POWER, gpu, gpu="0")
+    # Only if every part is there: a partial sum would pass for the whole.
+    if parts := next((parts for parts in _MODULE_TOTALS if watts.keys() >= set(parts)), None):
+        yield reading(names.MODULE_POWER, round(sum(watts[part] for part in parts), 6))
+    if gpu := next((rail for rail in _GPU_ONLY if rail in watts), None):
+        yield reading(names.GPU_POWER, watts[gpu], gpu="0")
 
 
 def find(root: Path) -> list[Sensor]:
     rails = [rail for rail in _rails(root) if rail.name != NOT_CONNECTED]
-    if not rails:
-        raise Unavailable("no power monitor is visible: the board has none, or it needs root")
-    return [Rails(rails)]
+    return [Rails(required(rails, "no power monitor is visible: the board has none, or it needs root"))]
+
+
+def find_overcurrent(root: Path) -> list[Sensor]:
+    """The spikes are too short for the rail monitor, so these counters are the only evidence."""
+    counters = [file for folder in hwmons_named(root, "soctherm_oc") for file in matching(folder, "oc*_event_cnt")]
+    required(counters, "there is no soctherm_oc monitor, which Orin has from R36 on")
+    return [Scaled(file, names.OVERCURRENT_EVENTS, alarm=file.name.partition("_")[0]) for file in counters]
 
 
 def _rails(root: Path) -> Iterator[Rail]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
@@ -11,17 +10,16 @@ from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading, reading
 from edgebench_agent.devices.host.cpu import cpus
 from edgebench_agent.devices.jetson.identity import gpu_devfreq
-from edgebench_agent.devices.jetson.nvpmodel import PowerMode, current_mode, power_modes
-from edgebench_agent.devices.sensors.sensor import Sensor, Unavailable
+from edgebench_agent.devices.jetson.nvpmodel import current_mode, power_modes
+from edgebench_agent.devices.sensors.sensor import Unavailable
 
 
-@dataclass(frozen=True)
 class Mode:
-    root: Path
-    modes: list[PowerMode]
+    def __init__(self, root: Path) -> None:
+        self._root, self._modes = root, power_modes(root)
 
     def read(self) -> Iterator[Reading]:
-        mode = current_mode(self.root, self.modes)
+        mode = current_mode(self._root, self._modes)
         if mode is None:
             raise Unavailable("neither /var/lib/nvpmodel/status nor 'nvpmodel -q' names a mode")
         yield reading(names.POWER_MODE, 1, mode=mode.name)
@@ -51,11 +49,3 @@ class Pinning:
 
     def read(self) -> Iterator[Reading]:
         yield reading(names.CLOCKS_PINNED, int(self.is_pinned()))
-
-
-def find_mode(root: Path) -> list[Sensor]:
-    return [Mode(root, power_modes(root))]
-
-
-def find_pinning(root: Path) -> list[Sensor]:
-    return [Pinning(root)]

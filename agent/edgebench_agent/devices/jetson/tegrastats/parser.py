@@ -11,8 +11,7 @@ from typing import Iterator
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading, SeriesKey, reading
 from edgebench_agent.devices.host.thermal import is_temperature, sensor_name
-from edgebench_agent.devices.jetson.rail_names import NOT_CONNECTED
-from edgebench_agent.devices.jetson.sensors.rails import power_readings
+from edgebench_agent.devices.jetson.sensors.rails import NOT_CONNECTED, power_readings
 
 _MEBIBYTE, _MEGAHERTZ = 2**20, 10**6
 _pattern = functools.partial(re.compile, flags=re.ASCII)

@@ -1,43 +1,26 @@
-"""The files in golden/ are scrapes of the synthetic trees in tests/support/boards.py."""
-
 import errno
-import json
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from edgebench_agent.devices.jetson.nvpmodel import parse_query
-from edgebench_agent.devices.registry import SOURCES
-from edgebench_agent.devices.sensor_set import SensorSet
-from tests.support.boards import BOARDS, cpus, devfreq, identity, ina3221x, write_program
-from tests.support.programs import AGENT, SERVICES, call, sample_metrics, system_info
+from edgebench_agent.devices.sensor_set import SensorSet, sources_of
+from tests.support.boards import cpus, devfreq, identity, ina3221x, write_program
+from tests.support.programs import (
+    AGENT,
+    call,
+    sample_metrics,
+    system_info,
+)
 from tests.support.trees import write_tree
 
 RAILS = "sys/bus/i2c/drivers/ina3221/1-0040/hwmon/hwmon3"
 
 
-def scrape(env=None):
-    return call(AGENT, "sample", "--format", "prometheus", env=env).stdout
-
-
 def read(root, name):
-    sensors = SensorSet(root, [source for source in SOURCES if not source.wakes_gpu])
+    sensors = SensorSet(root, [source for source in sources_of(root) if not source.wakes_gpu])
     return {tuple(value for _, value in one.labels): one.value for one in sensors.read() if one.name == name}
-
-
-@pytest.mark.parametrize("name", BOARDS)
-def test_the_scrape_is_golden_passes_promtool_and_survives_a_capture(name, board, tmp_path):
-    board(name)
-    scraped = scrape()
-    series = [line for line in scraped.splitlines() if not line.startswith("#")]
-    assert series == (Path(__file__).parent / "golden" / f"{name}.prom").read_text().splitlines()[1:]
-    call([SERVICES / "promtool"], "check", "metrics", input=scraped)
-    call(AGENT, "capture", tmp_path / "copy")
-    copy = {"EDGEBENCH_SYSROOT": str(tmp_path / "copy")}
-    assert scrape(copy) == scraped
-    assert {**system_info(copy), "sensors": None} == {**system_info(), "sensors": None}
 
 
 @pytest.mark.parametrize(
@@ -103,7 +86,7 @@ def test_an_unlisted_module_works_from_its_soc_and_its_package(board):
 @pytest.mark.parametrize(("number", "reason"), [(errno.EAGAIN, "cannot be read"), (errno.EACCES, "needs root")])
 def test_a_file_that_refuses_costs_its_own_value_and_is_tried_again(board, monkeypatch, number, reason):
     root = board("agx_orin_r36")
-    sensors = SensorSet(root, [source for source in SOURCES if source.name in ("thermal", "rails")])
+    sensors = SensorSet(root, [source for source in sources_of(root) if source.name in ("thermal", "rails")])
     real_open = os.open
 
     def refusing_open(path, *arguments):
@@ -156,7 +139,7 @@ def test_without_a_status_file_nvpmodel_is_asked_but_not_for_each_sample(board, 
 def test_sampling_starts_no_process_and_sees_a_file_that_was_replaced(board, monkeypatch):
     root = board("agx_orin_r36")
     monkeypatch.setattr(subprocess, "Popen", lambda *arguments, **options: pytest.fail("it started a process"))
-    sensors = SensorSet(root, [source for source in SOURCES if not source.wakes_gpu])
+    sensors = SensorSet(root, [source for source in sources_of(root) if not source.wakes_gpu])
     sensors.read()
     write_tree(root, {"draft": 500})
     (root / "draft").replace(root / "sys/devices/platform/gpu.0/load")
@@ -169,21 +152,3 @@ def test_in_a_container_the_gpu_alone_shows_that_it_is_a_jetson(board, tmp_path)
     assert sample_metrics()["module_power_watts"] == [({}, 6.8)]
     other_maker = write_tree(tmp_path / "other", devfreq("fb000000.gpu", 1, 2, 3))
     assert "jetson" not in system_info({"EDGEBENCH_SYSROOT": str(other_maker)})
-
-
-def test_a_capture_masks_a_mouses_address_and_the_kernels_builder(board, tmp_path):
-    mouse = "sys/class/power_supply/hid-aa:bb:cc:dd:ee:ff-battery"
-    board("laptop", {f"{mouse}/type": "Battery", f"{mouse}/scope": "Device", "proc/version": "Linux 6 (me@desk) #1"})
-    call(AGENT, "capture", tmp_path / "copy")
-    assert (tmp_path / "copy/proc/version").read_text() == "Linux 6 (masked) #1\n"
-    assert [path.name for path in (tmp_path / "copy").rglob("hid-*-battery")] == ["hid-masked-battery"]
-
-
-def test_a_capture_masks_identifiers_and_overwrites_nothing(board, nvml, tmp_path):
-    board("agx_orin_r36", {"etc/nv_tegra_release": None, "var/lib/dpkg/status": "Package: private-thing\n"})
-    nvml.set(uuid="GPU-12345678-1234-1234-1234-123456789abc")
-    call(AGENT, "capture", tmp_path / "copy")
-    everything = "".join(file.read_text() for file in (tmp_path / "copy").rglob("*") if file.is_file())
-    assert not [secret for secret in ("1421921000001", "12345678", "private-thing") if secret in everything]
-    assert json.loads((tmp_path / "copy/capture.json").read_text())["system"]["hostname"] == "masked"
-    assert "Name a new one" in call(AGENT, "capture", tmp_path / "copy", status=2).stderr

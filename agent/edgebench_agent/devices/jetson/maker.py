@@ -1,0 +1,35 @@
+"""Jetson modules. Where NVML works on one, it fills the gaps in what these sources give."""
+
+from edgebench_agent.devices.jetson import findings, identity
+from edgebench_agent.devices.jetson.power.setting import apply_setting
+from edgebench_agent.devices.jetson.power.undo import UndoLog
+from edgebench_agent.devices.jetson.sensors import cooling, gpu, rails, settings, tegrastats
+from edgebench_agent.devices.maker import Maker, PowerControl
+from edgebench_agent.devices.sensors.sensor import Pace, Source
+
+JETSON = Maker(
+    "jetson",
+    identity.is_jetson,
+    identity.describe,
+    sources=(
+        Source("gpu_load", gpu.find_load),
+        Source("gpu_clock", gpu.find_clock),
+        Source("memory_clock", gpu.find_memory_clock),
+        Source("rails", rails.find, is_integrated=True),
+        Source("fan", cooling.find_fan, Pace.SLOW),
+        Source("engines", gpu.find_engines, Pace.SLOW),
+        Source("overcurrent", rails.find_overcurrent, Pace.SLOW),
+        Source("cooling", cooling.find, Pace.SLOW, is_integrated=True),
+        Source("power_mode", lambda root: [settings.Mode(root)], Pace.SLOW),
+        Source("clock_pinning", lambda root: [settings.Pinning(root)], Pace.SLOW),
+        Source("tegrastats", tegrastats.find, Pace.FALLBACK),
+    ),
+    is_whole_device=True,
+    peaks=identity.PEAKS,
+    own_device=identity.own_module,
+    power=PowerControl(apply_setting, lambda root: UndoLog(root).put_back()),
+    shared_gpu_rails=rails.SHARED_WITH_GPU,
+    setup_rules=(findings.power_mode_below_best,),
+    clock_rules=(findings.overcurrent, findings.unpinned),
+    capture_filters={"var/lib/dpkg/status": identity.only_l4t_package},
+)

@@ -1,0 +1,51 @@
+"""NVIDIA's GPUs as NVML describes them, a Jetson's among them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from edgebench_agent.core.system import Gpu, System, known
+from edgebench_agent.devices.apple.identity import is_mac
+from edgebench_agent.devices.jetson.identity import is_jetson
+from edgebench_agent.devices.maker import Maker
+from edgebench_agent.devices.nvidia import nvml, sensors, sleep
+from edgebench_agent.devices.sensors.sensor import Pace, Source
+
+
+def describe(root: Path) -> System:
+    try:
+        gpus = [_describe_gpu(gpu, root) for gpu in nvml.gpus()]
+    except nvml.NvmlUnavailable:
+        return {"gpus": []}
+    cuda = nvml.query("SystemGetCudaDriverVersion")
+    driver_cuda = cuda and f"{cuda // 1000}.{cuda % 1000 // 10}"
+    return known(System, gpus=gpus, driver=nvml.query("SystemGetDriverVersion"), driver_cuda=driver_cuda)
+
+
+def _describe_gpu(gpu: nvml.Gpu, root: Path) -> Gpu:
+    memory, capability = gpu.get("MemoryInfo"), gpu.get("CudaComputeCapability")
+    # From Ampere on, the A100 excepted, the plain power query is an average over a second.
+    averaged = capability is not None and tuple(capability) > (8, 0) and not gpu.instant_milliwatts()
+    averaged = averaged and gpu.get("PowerUsage") is not None and not is_jetson(root)
+    return known(
+        Gpu,
+        index=gpu.index,
+        name=gpu.get("Name"),
+        uuid=gpu.get("UUID"),
+        memory_bytes=memory and memory.total,
+        compute_capability=capability and "{}.{}".format(*capability),
+        power_is_averaged=averaged or None,
+    )
+
+
+NVIDIA = Maker(
+    "nvidia",
+    lambda root: not is_mac(),
+    describe,
+    sources=(
+        Source("gpu_sleep", sleep.find, Pace.SLOW, needs_pc=True),
+        Source("nvml", sensors.find, wakes_gpu=True, is_integrated=True),
+        Source("nvml_energy", sensors.find_energy, Pace.EDGES, needs_pc=True, wakes_gpu=True),
+    ),
+    peaks=Path(__file__).with_name("peaks.json"),
+)
