@@ -42,6 +42,8 @@ def python_with_only_torch(folder):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
     (site,) = folder.glob("lib/python*/site-packages")
     hidden = ("edgebench", "click", "yaml", "pynvml", "msgspec", "prometheus_client", "paramiko", "rich")
+    # They are here for the tests of the Python API. torch does without them.
+    hidden += ("numpy", "pandas")
     for entry in Path(importlib.util.find_spec("torch").origin).parents[1].iterdir():
         if not entry.name.startswith(hidden) and entry.suffix != ".pth":
             (site / entry.name).symlink_to(entry)
