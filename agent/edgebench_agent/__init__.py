@@ -1,7 +1,7 @@
 """Everything that runs on a device. Valid on Python 3.8."""
 
-# Not typing's, which every start of the agent would pay to import.
-TYPE_CHECKING = False
+from typing import TYPE_CHECKING
+
 if TYPE_CHECKING:
     from edgebench_agent.tracker import *  # noqa: F403
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterator, Mapping
+from typing import Iterator
 
 from edgebench_agent.core import names
 from edgebench_agent.core.case import normal_form
 from edgebench_agent.core.reading import Reading, reading
 from edgebench_agent.core.result import CaseResult
+from edgebench_agent.core.system import System
 from edgebench_agent.results.fold import Progress
 from edgebench_agent.workloads.registry import WORKLOADS
 
@@ -21,9 +22,9 @@ _SETTINGS = ("sustain", "power_mode", "pin_clocks")
 _DEVICE_LABELS = ("model", "os", "kernel", "cpu", "driver", "cuda", "torch", "python", "agent")
 
 
-def device_reading(system: Mapping[str, Any]) -> Reading:
-    labels = {name: str(system[name]) for name in _DEVICE_LABELS if name in system}
-    labels.update({name: value for name, value in system.get("jetson", {}).items() if name in ("module", "l4t")})
+def device_reading(system: System) -> Reading:
+    labels = {name: str(value) for name, value in system.items() if name in _DEVICE_LABELS}
+    labels.update({name: str(one) for name, one in system.get("jetson", {}).items() if name in ("module", "l4t")})
     if gpus := sorted({gpu["name"] for gpu in system["gpus"] if "name" in gpu}):
         labels["gpu_name"] = ", ".join(gpus)
     return reading(names.DEVICE_INFO, 1, **labels)

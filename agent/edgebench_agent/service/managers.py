@@ -133,11 +133,8 @@ class Launchd:
             time.sleep(0.1)
 
     def caveats(self) -> list[str]:
-        return (
-            []
-            if self.is_system
-            else ["after a restart, it runs once this user has logged in. --system needs no login."]
-        )
+        caveat = "after a restart, it runs once this user has logged in. --system needs no login."
+        return [] if self.is_system else [caveat]
 
     def _domain(self) -> str:
         return "system" if self.is_system else f"user/{os.getuid()}"

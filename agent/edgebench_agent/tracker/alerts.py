@@ -14,6 +14,7 @@ from edgebench_agent.tracker.recorded import Recorded
 _FEWEST_STEPS_TO_COMPARE = 10
 _IDLE_GPU = 0.5
 _LONG_TAIL = 3
+_REMEDIES = {"battery": "Plug it in", "thermal": "Check the cooling", "": "Check the power limit and the supply"}
 
 
 def check_baselines(baselines: PerformanceBaselines, metrics: PerformanceMetrics) -> list[BaselineCheck]:
@@ -66,13 +67,7 @@ def _held_back(recorded: Recorded, threshold: float) -> Iterator[Alert]:
     free = timed.pop("", None)
     for condition, held in timed.items():
         if free and held and held.p50 > (1 + threshold) * free.p50 > 0:
-            remedy = (
-                "Plug it in"
-                if "battery" in condition
-                else "Check the cooling"
-                if "thermal" in condition
-                else "Check the power limit and the supply"
-            )
+            remedy = next(said for word, said in _REMEDIES.items() if word in condition)
             yield Alert(
                 f"held-back:{condition}",
                 f"Steps slowed {held.p50 / free.p50 - 1:.0%} when {condition}: "

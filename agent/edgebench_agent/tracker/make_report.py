@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, Iterator
+from typing import Iterator
 
 from edgebench_agent.core.case import HOST_DEVICE, TRACKER_WORKLOAD, case_id
 from edgebench_agent.core.result import CaseResult, Energy, Summary
+from edgebench_agent.core.system import System
 from edgebench_agent.devices.system import describe_hardware, describe_software
 from edgebench_agent.run.job import new_run_info
 from edgebench_agent.timing.statistics import estimate
@@ -37,7 +38,7 @@ def make_report(snapshot: Snapshot, recorded: Recorded, telemetry: list[Summary]
     )
 
 
-def _system() -> dict[str, Any]:
+def _system() -> System:
     try:
         return {**describe_hardware(may_wake_gpu=bool(cuda_in_use())), **describe_software()}
     except Exception:
@@ -50,10 +51,8 @@ def _cases(recorded: Recorded, metrics: PerformanceMetrics) -> Iterator[CaseResu
     yield from _case(recorded.meta_steps, {"part": "meta step"})
     yield from _case(recorded.epochs, {"part": "epoch"}, metrics.samples_per_second)
     for size, inference in recorded.inference.items():
-        figures = metrics.inference.get(size)
-        yield from _case(
-            inference.seconds, {"part": "inference", "input_size": size}, figures.items_per_second if figures else None
-        )
+        rate = metrics.inference[size].items_per_second if size in metrics.inference else None
+        yield from _case(inference.seconds, {"part": "inference", "input_size": size}, rate)
     for path, operation in recorded.operations.items():
         if (known := metrics.operations.get(path)) and known.seconds:
             energy = [
@@ -64,16 +63,10 @@ def _cases(recorded: Recorded, metrics: PerformanceMetrics) -> Iterator[CaseResu
             yield from (replace(case, energy=energy) for case in _case(operation.seconds, {"operation": path}))
 
 
-def _case(durations: Durations, params: dict[str, Any], items_per_second: float | None = None) -> Iterator[CaseResult]:
+def _case(durations: Durations, params: dict[str, object], rate: float | None = None) -> Iterator[CaseResult]:
     if rounds := durations.rounds():
         device = "cuda" if cuda_in_use() else HOST_DEVICE
-        metrics = {"items_per_second": items_per_second} if items_per_second else {}
+        metrics = {"items_per_second": rate} if rate else {}
         identity = case_id(TRACKER_WORKLOAD, params), TRACKER_WORKLOAD, FORMAT, params, device
-        yield CaseResult(
-            *identity,
-            "ok",
-            seconds=estimate(rounds),
-            samples=rounds,
-            metrics=metrics,
-            details={"calls": durations.count},
-        )
+        details = {"calls": durations.count}
+        yield CaseResult(*identity, "ok", seconds=estimate(rounds), samples=rounds, metrics=metrics, details=details)

@@ -13,7 +13,7 @@ from edgebench_agent.base.units import format_seconds, with_prefix
 from edgebench_agent.core import names
 from edgebench_agent.core.document import Block, Column, Curve, Document, Table, notes, table
 from edgebench_agent.core.result import CaseResult, HostResult, RunInfo, RunResult, Summary
-from edgebench_agent.core.system import chip_name
+from edgebench_agent.core.system import System, chip_name
 from edgebench_agent.tracker.figures import (
     Alert,
     BaselineCheck,
@@ -45,7 +45,7 @@ class PerformanceReport:
     alerts: list[Alert]
     advice: list[str]
     telemetry: list[Summary]
-    system: dict[str, Any] = field(repr=False)
+    system: System = field(repr=False)
     # The latest values of the loss and of the step time.
     curves: dict[str, list[float]] = field(repr=False)
     # Each thing that was timed, as a benchmark's case.

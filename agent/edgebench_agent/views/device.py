@@ -10,16 +10,17 @@ from edgebench_agent.core import names
 from edgebench_agent.core.document import Column
 from edgebench_agent.core.reading import Reading, reading_as_json
 from edgebench_agent.core.result import Summary, select
+from edgebench_agent.core.system import System
 from edgebench_agent.views.text import table
 
 
-def render_system(system: Mapping[str, Any]) -> str:
+def render_system(system: System) -> str:
     sensors = [(one["name"], "yes" if one["up"] else f"no: {one['reason']}") for one in system["sensors"]]
     description = table((Column(""), Column("", is_whole=True)), [row for row in system_rows(system) if row[1]])
     return f"{description}\n\n{table((Column('sensor'), Column('readable', is_whole=True)), sensors)}"
 
 
-def system_rows(system: Mapping[str, Any]) -> list[tuple[str, str]]:
+def system_rows(system: System) -> list[tuple[str, str]]:
     def line(*parts: object) -> str:
         return ", ".join(str(part) for part in parts if part)
 

@@ -11,7 +11,8 @@ from typing import Sequence
 
 from edgebench_agent.base.text import printable, shorten
 from edgebench_agent.core.document import Block, Column, Document, Notes, Paragraph, Section, Table
-from edgebench_agent.views.markdown import as_markdown, markdown_table
+from edgebench_agent.core.document import table as table_blocks
+from edgebench_agent.views.markdown import as_markdown
 
 WIDTH = 100
 _GAP = "  "
@@ -90,7 +91,7 @@ def table(columns: Sequence[Column], rows: Sequence[Sequence[str]], indent: str 
 def rows_as(form: str, columns: Sequence[Column], rows: Sequence[Sequence[str]]) -> str:
     if form == "csv":
         return csv_rows([[column.title for column in columns], *rows])
-    return (markdown_table if form == "markdown" else table)(columns, rows)
+    return document_as(form, Document("", table_blocks("", columns, rows)))
 
 
 def csv_rows(rows: Sequence[Sequence[object]]) -> str:
