@@ -73,7 +73,7 @@ class PerformanceReport:
             "reached": reached(self.metrics),
             "sentences": [*(alert.message for alert in self.alerts), *_trends(self), *self.advice],
         }
-        host = HostResult(self.system.get("hostname", "unknown"), "ok", None, self.system, self.cases, own)
+        host = HostResult(self.system.get("hostname", "unknown"), "ok", None, dict(self.system), self.cases, own)
         return RunResult(self.info, [host]).as_json()
 
     def save(self, path: str | os.PathLike[str]) -> None:

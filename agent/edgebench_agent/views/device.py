@@ -20,7 +20,7 @@ def render_system(system: System) -> str:
     return f"{description}\n\n{table((Column('sensor'), Column('readable', is_whole=True)), sensors)}"
 
 
-def system_rows(system: System) -> list[tuple[str, str]]:
+def system_rows(system: Mapping[str, Any]) -> list[tuple[str, str]]:
     def line(*parts: object) -> str:
         return ", ".join(str(part) for part in parts if part)
 
