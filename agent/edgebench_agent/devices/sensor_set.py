@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import threading
 import time
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Sequence
 
 from edgebench_agent.base.os.sysroot import PolledFile, sysroot
 from edgebench_agent.base.verbose import say
 from edgebench_agent.core import names
-from edgebench_agent.core.reading import Reading, SeriesKey
+from edgebench_agent.core.reading import Reading, SeriesKey, reading
 from edgebench_agent.devices.registry import MAKERS
 from edgebench_agent.devices.sensors.guarded_reader import GuardedReader, Slot, describe_problem
 from edgebench_agent.devices.sensors.sensor import Pace, Source
@@ -27,17 +26,19 @@ def sources_of(root: Path) -> list[Source]:
     return sorted(sources, key=lambda source: source.pace is Pace.FALLBACK)
 
 
-@dataclass
 class _SourceState:
-    source: Source
-    # Empty while the source is absent, and `absence` then says why.
-    slots: list[Slot] = field(default_factory=list)
-    absence: str | None = None
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        # Empty while the source is absent, and `absence` then says why.
+        self.slots: list[Slot] = []
+        self.absence: str | None = None
+        self.up, self.down = (reading(names.SENSOR_UP, value, sensor=source.name) for value in (1, 0))
 
     def problem(self) -> str | None:
-        if not self.slots:
-            return self.absence
-        return self.slots[0].problem if all(slot.problem for slot in self.slots) else None
+        for slot in self.slots:
+            if slot.problem is None:
+                return None
+        return self.slots[0].problem if self.slots else self.absence
 
     def close(self) -> None:
         for slot in self.slots:
@@ -102,5 +103,5 @@ class SensorSet:
                 one.close()
                 one.slots, one.absence = [], _NOT_NEEDED
             if one.slots:
-                health.append(Reading(names.SENSOR_UP, (("sensor", one.source.name),), int(is_up)))
+                health.append(one.up if is_up else one.down)
         return [*merged.values(), *health]
