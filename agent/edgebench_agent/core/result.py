@@ -5,65 +5,80 @@ from __future__ import annotations
 import dataclasses
 import json
 from dataclasses import dataclass, field
-from typing import Any, Mapping
+from typing import Any, Dict, Mapping
 
 from edgebench_agent.core import names
 from edgebench_agent.core.case import Details, Params, is_gpu
+from edgebench_agent.core.values import (
+    Amount,
+    CaseStatus,
+    Count,
+    HostStatus,
+    Name,
+    Number,
+    Positive,
+    Samples,
+    Text,
+    Timestamp,
+)
 from edgebench_agent.timing.statistics import Estimate
 
 FORMAT = 1
 # These are null when empty, so that a program can read them without checking.
 _ALWAYS_PRESENT = {"label", "commit", "error", "reason"}
+# Plain mappings, so that reading a result drops no fact that this release does not know.
+StoredSystem = Dict[str, Any]
+Tracked = Dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Summary:
-    name: str
-    labels: dict[str, str]
-    mean: float
-    min: float
-    max: float
+    name: Name
+    labels: dict[Name, Name]
+    mean: Number
+    min: Number
+    max: Number
     # Of a counter, within the windows.
-    increase: float | None = None
+    increase: Number | None = None
 
 
 @dataclass(frozen=True)
 class Energy:
-    scope: str
-    joules: float
-    watts: float
-    method: str
-    flops_per_joule: float | None = None
-    items_per_joule: float | None = None
+    scope: Name
+    joules: Amount
+    watts: Amount
+    method: Name
+    flops_per_joule: Amount | None = None
+    items_per_joule: Amount | None = None
 
 
 @dataclass(frozen=True)
 class Finding:
-    code: str
-    message: str
+    code: Name
+    message: Text
 
 
 @dataclass(frozen=True)
 class CaseResult:
-    id: str
-    workload: str
-    version: int
+    id: Text
+    workload: Name
+    version: Count
     params: Params
-    device: str
-    status: str
-    reason: str | None = None
+    device: Name
+    status: CaseStatus
+    reason: Text | None = None
     seconds: Estimate | None = None
-    samples: list[list[float]] = field(default_factory=list)
+    samples: list[Samples] = field(default_factory=list)
     # The time of the fixed reference after each round that had one, and before it.
-    reference_seconds: list[float] = field(default_factory=list)
-    reference_before_seconds: list[float] = field(default_factory=list)
-    metrics: dict[str, float] = field(default_factory=dict)
+    reference_seconds: list[Positive] = field(default_factory=list)
+    reference_before_seconds: list[Positive] = field(default_factory=list)
+    metrics: dict[Name, Number] = field(default_factory=dict)
     # The 95% interval of each metric that has a value for each round, and those values.
-    intervals: dict[str, tuple[float, float]] | None = None
-    round_metrics: dict[str, list[float]] | None = None
+    intervals: dict[Name, tuple[Number, Number]] | None = None
+    round_metrics: dict[Name, list[Number]] | None = None
     details: Details = field(default_factory=dict)
     # What a command printed, under the user's own names.
-    figures: dict[str, float] | None = None
+    figures: dict[Name, Number] | None = None
     energy: list[Energy] = field(default_factory=list)
     telemetry: list[Summary] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
@@ -78,13 +93,13 @@ class CaseResult:
 
 @dataclass(frozen=True)
 class HostResult:
-    name: str
-    status: str
-    error: str | None
-    system: dict[str, Any]
+    name: Name
+    status: HostStatus
+    error: Text | None
+    system: StoredSystem
     cases: list[CaseResult]
     # In a PerformanceTracker's report: its figures, trends, alerts and advice.
-    tracker: dict[str, Any] | None = None
+    tracker: Tracked | None = None
 
     @property
     def sentences(self) -> list[str]:
@@ -97,11 +112,11 @@ class HostResult:
 
 @dataclass(frozen=True)
 class RunInfo:
-    run: str
-    plan: str
-    label: str | None
-    started: str
-    commit: str | None
+    run: Name
+    plan: Text
+    label: Text | None
+    started: Timestamp
+    commit: Name | None
 
 
 @dataclass(frozen=True)

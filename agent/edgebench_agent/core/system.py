@@ -4,78 +4,80 @@ from __future__ import annotations
 
 from typing import Any, Mapping, TypedDict, TypeVar, cast
 
+from edgebench_agent.core.values import Capability, Count, Name, Positive, Text
+
 _Facts = TypeVar("_Facts", bound=Mapping[str, Any])
 
 
 class _Chip(TypedDict, total=False):
-    name: str
-    uuid: str
-    memory_bytes: int
-    compute_capability: str
+    name: Name
+    uuid: Name
+    memory_bytes: Count
+    compute_capability: Capability
 
 
 class Gpu(_Chip, total=False):
     """A GPU as its driver describes it. Its telemetry is labelled with `index`, which is always there."""
 
-    index: int
-    cores: int
+    index: Count
+    cores: Count
     power_is_averaged: bool
 
 
 class Device(_Chip, total=False):
     """Where a runtime can compute. `device` is always there, and is its name in a plan, such as cuda:0."""
 
-    device: str
-    sm_count: int | None
-    threads: int
+    device: Name
+    sm_count: Count | None
+    threads: Count
     # The label of this chip's telemetry.
-    gpu: str
+    gpu: Name
 
 
 class Jetson(TypedDict, total=False):
-    soc: str
-    module: str
-    l4t: str
-    gpu_top_hertz: int
+    soc: Name
+    module: Name
+    l4t: Name
+    gpu_top_hertz: Positive
 
 
 class PowerMode(TypedDict, total=False):
-    id: int
-    name: str
-    gpu_cap_hertz: int
-    tpc_mask: int
+    id: Count
+    name: Name
+    gpu_cap_hertz: Count
+    tpc_mask: Count
 
 
 class SensorStatus(TypedDict, total=False):
-    name: str
+    name: Name
     up: bool
-    reason: str
+    reason: Text
 
 
 class System(TypedDict, total=False):
-    hostname: str
-    model: str
-    architecture: str
-    cpu: str
-    cores: int
-    threads: int
-    memory_bytes: int
+    hostname: Name
+    model: Name
+    architecture: Name
+    cpu: Name
+    cores: Count
+    threads: Count
+    memory_bytes: Count
     gpus: list[Gpu]
-    driver: str
-    driver_cuda: str
+    driver: Name
+    driver_cuda: Name
     jetson: Jetson
-    power_mode: str
+    power_mode: Name
     power_modes: list[PowerMode]
-    os: str
-    kernel: str
+    os: Name
+    kernel: Name
     wsl: bool
     # A later journal record takes back what an earlier one said with None.
-    torch: str | None
-    cuda: str | None
-    python: str
-    python_path: str
-    agent: str
-    environment: dict[str, str]
+    torch: Name | None
+    cuda: Name | None
+    python: Name
+    python_path: Text
+    agent: Name
+    environment: dict[Name, Text]
     sensors: list[SensorStatus]
     devices: list[Device]
 

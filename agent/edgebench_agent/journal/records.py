@@ -9,6 +9,19 @@ from typing import Literal, TypedDict, Union
 
 from edgebench_agent.core.case import Details, Params
 from edgebench_agent.core.system import System
+from edgebench_agent.core.values import (
+    Amount,
+    CaseStatus,
+    Count,
+    HostStatus,
+    Name,
+    Number,
+    Positive,
+    Samples,
+    Share,
+    Text,
+    Timestamp,
+)
 
 JOURNAL_FORMAT = 1
 
@@ -17,13 +30,13 @@ class RunRecord(TypedDict):
     """Always first."""
 
     type: Literal["run"]
-    format: int
-    run: str
-    plan: str
-    label: str | None
-    started: str
-    commit: str | None
-    t: float
+    format: Count
+    run: Name
+    plan: Text
+    label: Text | None
+    started: Timestamp
+    commit: Name | None
+    t: Number
 
 
 class WaitingRecord(TypedDict):
@@ -43,16 +56,16 @@ class IdleRecord(TypedDict):
     """A window before any work, which shows what else the device was doing."""
 
     type: Literal["idle"]
-    start: float
-    end: float
+    start: Number
+    end: Number
 
 
 class PlannedCase(TypedDict):
-    id: str
-    workload: str
-    version: int
+    id: Text
+    workload: Name
+    version: Count
     params: Params
-    device: str
+    device: Name
 
 
 class CasesRecord(TypedDict):
@@ -66,91 +79,91 @@ class TurnRecord(TypedDict):
     """This case now has the device."""
 
     type: Literal["turn"]
-    case: int
+    case: Count
 
 
 class _MaybeRoundMetrics(TypedDict, total=False):
-    round_metrics: dict[str, float]
+    round_metrics: dict[Name, Number]
 
 
 class FactsRecord(_MaybeRoundMetrics):
     type: Literal["facts"]
-    case: int
-    metrics: dict[str, float]
+    case: Count
+    metrics: dict[Name, Number]
     details: Details
-    figures: dict[str, float]
+    figures: dict[Name, Number]
 
 
 class WarmupRecord(TypedDict):
     type: Literal["warmup"]
-    case: int
-    samples: list[float]
+    case: Count
+    samples: list[Number]
     settled: bool
 
 
 class _MaybeReferenceBefore(TypedDict, total=False):
-    reference_before: float | None
+    reference_before: Positive | None
 
 
 class RoundRecord(_MaybeReferenceBefore):
     type: Literal["round"]
-    case: int
-    start: float
-    end: float
-    samples: list[float]
-    iterations: int
-    reference: float | None
+    case: Count
+    start: Number
+    end: Number
+    samples: Samples
+    iterations: Count
+    reference: Positive | None
     # How much of the case is done, from 0 to 1.
-    progress: float
+    progress: Share
 
 
 class DiscardedRecord(TypedDict):
     """A round was thrown away and taken again."""
 
     type: Literal["discarded"]
-    case: int
-    reason: str
+    case: Count
+    reason: Name
 
 
 class ExitRecord(TypedDict):
     """How a profiled program ended, as a shell would report it."""
 
     type: Literal["exit"]
-    case: int
-    status: int
+    case: Count
+    status: Count
 
 
 class DoneRecord(TypedDict):
     type: Literal["done"]
-    case: int
-    status: str
-    reason: str | None
+    case: Count
+    status: CaseStatus
+    reason: Text | None
     # What ended a measurement that went well.
-    stop: str | None
+    stop: Name | None
     # Unix time, by the device's clock.
-    time: float
+    time: Amount
 
 
 class SeriesRecord(TypedDict):
     """Appends columns to the samples that follow."""
 
     type: Literal["series"]
-    series: list[tuple[str, dict[str, str]]]
+    series: list[tuple[Name, dict[Name, Name]]]
 
 
 class SampleRecord(TypedDict):
     type: Literal["sample"]
-    t: float
-    values: list[float | None]
+    t: Number
+    values: list[Number | None]
 
 
 class EndRecord(TypedDict):
     """Always last. A journal without one is still being written, or was lost."""
 
     type: Literal["end"]
-    status: str
-    error: str | None
-    t: float
+    status: HostStatus
+    error: Text | None
+    t: Number
 
 
 Record = Union[

@@ -39,14 +39,7 @@ class JournalWriter:
 
     def write_done(self, case: int, status: str, reason: str | None, stop: str | None = None) -> None:
         self.write(
-            {
-                "type": "done",
-                "case": case,
-                "status": status,
-                "reason": reason,
-                "stop": stop,
-                "time": time.time(),
-            }
+            {"type": "done", "case": case, "status": status, "reason": reason, "stop": stop, "time": time.time()}
         )
 
     def write_sample(self, t: float, readings: Sequence[Reading]) -> None:

@@ -97,12 +97,7 @@ def case_remarks(case: CaseResult) -> list[str]:
     return remarks
 
 
-ENERGY_COLUMNS = (
-    Column("energy"),
-    Column("scope"),
-    Column("per iteration", True),
-    Column("work per joule", True),
-)
+ENERGY_COLUMNS = (Column("energy"), Column("scope"), Column("per iteration", True), Column("work per joule", True))
 
 
 def energy_rows(case: CaseResult) -> list[list[str]]:

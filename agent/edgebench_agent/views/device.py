@@ -55,10 +55,7 @@ def system_rows(system: Mapping[str, Any]) -> list[tuple[str, str]]:
                 system.get("architecture"),
             ),
         ),
-        (
-            "CPU",
-            line(system.get("cpu"), given(system, "cores", "{} cores"), given(system, "threads", "{} threads")),
-        ),
+        ("CPU", line(system.get("cpu"), given(system, "cores", "{} cores"), given(system, "threads", "{} threads"))),
         ("Memory", line(given(system, "memory_bytes"))),
         *(gpus or [("GPU", "none found")]),
         ("Driver", line(system.get("driver"), given(system, "driver_cuda", "for CUDA up to {}"))),

@@ -1,7 +1,5 @@
 """Whether a case's time changed. This sees only numbers, and works on their logarithms."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

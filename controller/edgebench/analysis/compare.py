@@ -1,7 +1,5 @@
 """A verdict for each host and case."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 

@@ -1,16 +1,14 @@
 """What else differed between two measurements."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from edgebench_agent.base.units import three_digits
 from edgebench_agent.core import names
 from edgebench_agent.core.result import (
     CaseResult,
     HostResult,
+    StoredSystem,
     clock_hertz,
     highest_mean,
     hottest_celsius,
@@ -56,7 +54,7 @@ def clock_explains(old: CaseResult, new: CaseResult, time_ratio: float) -> bool:
     return abs(math.log(time_ratio * after / before)) <= _UNEXPLAINED_SHARE * abs(math.log(time_ratio))
 
 
-def _system_facts(system: dict[str, Any]) -> dict[str, object]:
+def _system_facts(system: StoredSystem) -> dict[str, object]:
     facts = {"hardware": chip_name(system), "L4T": system.get("jetson", {}).get("l4t")}
     return {
         **facts,

@@ -1,7 +1,5 @@
 """A comparison as a table, Markdown, CSV or JSON."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """A CI gate: a suspect case is measured again, and fails the build only if it is found out twice."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 

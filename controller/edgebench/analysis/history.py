@@ -1,7 +1,5 @@
 """A case over runs, and the steps in it that lasted."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Among devices of one model and power mode, those that fall behind."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """From a host's result to the numbers that a verdict rests on."""
 
-from __future__ import annotations
-
 from edgebench.analysis.change import Timing, spread
 from edgebench_agent.core.case import is_gpu
 from edgebench_agent.core.result import CaseResult, HostResult

@@ -1,7 +1,5 @@
 """Checks the arguments of the public functions, as click checks those of the commands."""
 
-from __future__ import annotations
-
 import contextlib
 import numbers
 import os

@@ -1,7 +1,5 @@
 """Files that edgebench writes for the user."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

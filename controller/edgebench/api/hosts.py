@@ -1,7 +1,5 @@
 """Which hosts a request concerns, and how to reach them."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """A run as one HTML page."""
 
-from __future__ import annotations
-
 from edgebench.analysis.compare import Comparison
 from edgebench.analysis.sides import Side
 from edgebench.report.subject import gather

@@ -1,7 +1,5 @@
 """Starting a run, and following it into the store."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

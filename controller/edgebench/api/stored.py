@@ -1,7 +1,5 @@
 """Reading and comparing runs that have been made."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

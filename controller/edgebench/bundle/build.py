@@ -1,7 +1,5 @@
 """Packs the agent and its pinned dependencies into one file. The same code always gives the same bytes."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import zipfile

@@ -1,7 +1,5 @@
 """What run, attach and cancel print."""
 
-from __future__ import annotations
-
 import contextlib
 import shutil
 import sys

@@ -1,7 +1,5 @@
 """The options that say which hosts a command concerns, and how to reach them."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 from collections.abc import Callable

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import click
 
 from edgebench.store.housekeeping import remove_runs, set_label

@@ -1,7 +1,5 @@
 """A live row per host on a terminal."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Sequence
 

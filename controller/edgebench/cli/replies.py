@@ -1,7 +1,5 @@
 """A row for each host, and then what each has to say."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Sequence
 

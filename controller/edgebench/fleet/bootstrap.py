@@ -1,7 +1,5 @@
 """From a login with any shell and no login PATH, to the agent running on some Python 3.8 or later."""
 
-from __future__ import annotations
-
 import inspect
 import shlex
 import sys

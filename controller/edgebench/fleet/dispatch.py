@@ -1,7 +1,5 @@
 """Follows a run on all its hosts at once. One that fails does not stop the others."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from edgebench.fleet.host_run import Dispatch, HostRun

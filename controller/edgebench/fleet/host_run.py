@@ -1,7 +1,5 @@
 """One host's part in a run: starts it there once, and follows its journal into the store to the end."""
 
-from __future__ import annotations
-
 import contextlib
 import threading
 import time

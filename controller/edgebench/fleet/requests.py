@@ -1,17 +1,16 @@
 """Short jobs on every host: surveying it, and deploying the agent."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Generic, Literal, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from edgebench.fleet.link import AgentFailed, AgentLauncher
 from edgebench.fleet.retries import with_retries
 from edgebench.fleet.threads import start_for_each
 from edgebench.inventory.hosts import Host
-from edgebench.store.shapes import System, checked
+from edgebench.store.shapes import checked
 from edgebench.transport.base import Unreachable
+from edgebench_agent.core.result import StoredSystem
 from edgebench_agent.service.install import InstallOptions
 
 Answer = TypeVar("Answer")
@@ -30,7 +29,7 @@ class Reply(Generic[Answer]):
 
 @dataclass(frozen=True)
 class Survey:
-    system: dict[str, Any]
+    system: StoredSystem
     pythons: list[dict[str, str | None]]
     fixes: list[str]
 
@@ -50,7 +49,7 @@ def survey(launcher: AgentLauncher, hosts: Sequence[Host]) -> list[Reply[Survey]
                 "survey", Survey, _PATIENCE_SECONDS, worker=host.worker, find_python=host.may_choose_python
             )
         try:
-            checked(found.system, System)
+            checked(found.system, "System")
         except ValueError as error:
             raise AgentFailed(f"the agent's answer is not valid: {error}.") from None
         return found

@@ -1,7 +1,5 @@
 """When to try a host again."""
 
-from __future__ import annotations
-
 import random
 import time
 from collections.abc import Callable

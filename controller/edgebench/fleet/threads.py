@@ -1,7 +1,5 @@
 """A thread for each host."""
 
-from __future__ import annotations
-
 import contextlib
 import resource
 import threading

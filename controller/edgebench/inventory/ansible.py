@@ -1,7 +1,5 @@
 """Ansible's inventories, in any of their forms, as ansible-inventory lists them."""
 
-from __future__ import annotations
-
 import json
 import os
 import shlex

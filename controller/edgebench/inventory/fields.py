@@ -1,7 +1,5 @@
 """What a host's settings may hold, whichever kind of inventory they come from. Each raises ValueError."""
 
-from __future__ import annotations
-
 import re
 
 from edgebench_agent.base.errors import quoted

@@ -1,7 +1,5 @@
 """Tells our inventories from Ansible's, and narrows either."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase

@@ -1,7 +1,5 @@
 """Our own inventory format."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TypedDict
 

@@ -1,7 +1,5 @@
 """Runs Prometheus and Grafana, by compose or from PATH."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import secrets
@@ -94,10 +92,7 @@ def grafana_command(program: str, folder: Path, password: str) -> tuple[list[str
     home = next((home for home in homes if (home / "conf/defaults.ini").exists()), prefix)
     command = [program, *["server"] * (Path(program).name == "grafana")]
     env = {f"GF_PATHS_{part}": str(folder / "grafana" / part.lower()) for part in ("DATA", "LOGS", "PLUGINS")}
-    env |= {
-        "GF_PATHS_PROVISIONING": str(DEPLOY / "grafana"),
-        "EDGEBENCH_DASHBOARDS": str(DASHBOARDS),
-    }
+    env |= {"GF_PATHS_PROVISIONING": str(DEPLOY / "grafana"), "EDGEBENCH_DASHBOARDS": str(DASHBOARDS)}
     env["GF_SECURITY_ADMIN_PASSWORD"] = password
     return [*command, f"--homepath={home}", f"--config={DEPLOY}/grafana/grafana.ini"], env
 

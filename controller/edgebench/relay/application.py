@@ -1,7 +1,5 @@
 """The relay's routes."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import re

@@ -1,7 +1,5 @@
 """Prometheus's service discovery, by HTTP and by file."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path

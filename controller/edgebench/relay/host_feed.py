@@ -1,7 +1,5 @@
 """A kept-alive connection to one host's metrics, which comes back by itself."""
 
-from __future__ import annotations
-
 import re
 import sys
 import threading

@@ -1,7 +1,5 @@
 """The store's latest result of each case, and its ratio to the baseline."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Collection, Iterator

@@ -1,7 +1,5 @@
 """The hosts side by side, and the change against the baseline."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

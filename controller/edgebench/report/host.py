@@ -1,9 +1,6 @@
 """One host's part of the page."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Any
 
 from edgebench.analysis.display import verdict_word
 from edgebench.report.subject import Subject
@@ -11,7 +8,7 @@ from edgebench.report.telemetry import telemetry_blocks
 from edgebench.store.traces import Traces
 from edgebench_agent.core.case import HOST_DEVICE
 from edgebench_agent.core.document import Cell, Section, marked, notes, sections, table
-from edgebench_agent.core.result import CaseResult, HostResult
+from edgebench_agent.core.result import CaseResult, HostResult, StoredSystem
 from edgebench_agent.core.system import chip_name
 from edgebench_agent.views.cases import ENERGY_COLUMNS, energy_rows
 from edgebench_agent.views.device import system_rows
@@ -60,6 +57,6 @@ def host_part(subject: Subject, host: HostResult) -> HostPart:
     )
 
 
-def _specification(system: dict[str, Any]) -> list[tuple[str, str]]:
+def _specification(system: StoredSystem) -> list[tuple[str, str]]:
     # A report is passed around, and a path holds a user's name.
     return [(title, text) for title, text in system_rows({**system, "python_path": None}) if text] if system else []

@@ -1,7 +1,5 @@
 """Puts the page together."""
 
-from __future__ import annotations
-
 import base64
 import functools
 import hashlib

@@ -1,7 +1,5 @@
 """All that a report is made from."""
 
-from __future__ import annotations
-
 import re
 import subprocess
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The top of the page: headline figures, problems and insights."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 

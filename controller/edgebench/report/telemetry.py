@@ -1,7 +1,5 @@
 """Telemetry over time, with the cases and the throttling shaded."""
 
-from __future__ import annotations
-
 from edgebench.store.traces import DRAWN, Trace, Traces
 from edgebench_agent.core import names
 from edgebench_agent.core.document import Block, Chart, figure

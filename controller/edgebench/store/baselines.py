@@ -1,7 +1,5 @@
 """Named sets of runs to compare with."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from edgebench.store.store import RUN_COLUMNS, Store

@@ -1,7 +1,5 @@
 """From a stored journal to its host's result."""
 
-from __future__ import annotations
-
 from edgebench_agent.core.result import HostResult, RunInfo, RunResult
 from edgebench_agent.journal.reader import JournalError
 from edgebench_agent.results.fold import Fold

@@ -1,7 +1,5 @@
 """Labelling and removing runs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from edgebench.store import baselines

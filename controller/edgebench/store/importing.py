@@ -1,7 +1,5 @@
 """Takes in journals and JSON results that were made elsewhere."""
 
-from __future__ import annotations
-
 import json
 import re
 import zlib

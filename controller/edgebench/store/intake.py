@@ -1,26 +1,10 @@
 """Checks a journal line by line, before any of it is stored."""
 
-from __future__ import annotations
-
-from typing import Annotated, Any, TypedDict
+from typing import Any
 
 import msgspec
 
-from edgebench.store.shapes import (
-    Amount,
-    CaseStatus,
-    Count,
-    Details,
-    HostStatus,
-    Name,
-    Number,
-    Params,
-    Positive,
-    System,
-    Text,
-    Timestamp,
-    checked,
-)
+from edgebench.store.shapes import SHAPES, checked
 from edgebench_agent.core.result import RunInfo
 from edgebench_agent.journal.reader import JournalError
 from edgebench_agent.results.fold import Fold
@@ -29,53 +13,7 @@ from edgebench_agent.views.cases import case_label
 # Three days of a Jetson's telemetry at 10 Hz.
 MAX_JOURNAL_BYTES = 2**30
 _MAX_SERIES = 5000
-_MAX_CASES = 100_000
 _MAX_DEPTH = 48
-
-
-class _Case(TypedDict):
-    id: Text
-    workload: Name
-    version: Count
-    params: Params
-    device: Name
-
-
-def _shape(optional: dict[str, Any] | None = None, **fields: Any) -> Any:
-    return msgspec.defstruct("Record", [*fields.items(), *((*one, None) for one in (optional or {}).items())])
-
-
-_SHAPES = {
-    "run": _shape(
-        format=Count, run=Name, plan=Text, label=Text | None, started=Timestamp, commit=Name | None, t=Number
-    ),
-    "system": _shape(system=System),
-    "idle": _shape(start=Number, end=Number),
-    "cases": _shape(cases=Annotated[list[_Case], msgspec.Meta(max_length=_MAX_CASES)]),
-    "turn": _shape(case=Count),
-    "discarded": _shape(case=Count),
-    "facts": _shape(
-        {"round_metrics": dict[Name, Number]},
-        case=Count,
-        metrics=dict[Name, Number],
-        details=Details,
-        figures=dict[Name, float],
-    ),
-    "round": _shape(
-        {"reference_before": Positive | None},
-        case=Count,
-        start=Number,
-        end=Number,
-        samples=Annotated[list[Positive], msgspec.Meta(min_length=1)],
-        iterations=Positive,
-        reference=Positive | None,
-        progress=Annotated[float, msgspec.Meta(ge=0, le=1)],
-    ),
-    "done": _shape(case=Count, status=CaseStatus, reason=Text | None, stop=Name | None, time=Amount),
-    "series": _shape(series=list[tuple[Name, dict[Name, Name]]]),
-    "sample": _shape(t=Number, values=list[Number | None]),
-    "end": _shape(status=HostStatus, error=Text | None, t=Number),
-}
 
 
 class CheckedJournal:
@@ -112,8 +50,8 @@ class CheckedJournal:
         if kind == "run":
             # First of all, because a later format may have other shapes.
             self.fold.add(record)  # type: ignore[arg-type]
-        if kind in _SHAPES:
-            checked(record, _SHAPES[kind])
+        if (shape := f"{kind.capitalize()}Record") in SHAPES:
+            checked(record, shape)
         if kind not in ("sample", "round"):
             check_nesting(record)
         self._check_meaning(kind, record)

@@ -1,7 +1,5 @@
 """Results from the store. A journal is folded once; what comes of it is a cache, made anew when the fold changes."""
 
-from __future__ import annotations
-
 import functools
 import zlib
 from dataclasses import dataclass

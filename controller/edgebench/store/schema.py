@@ -1,7 +1,5 @@
 """The store's tables. Its format is SQLite's user_version: the number of migrations applied."""
 
-from __future__ import annotations
-
 import sqlite3
 from pathlib import Path
 

@@ -1,91 +1,19 @@
-"""The shapes that the controller relies on, in what a device or a file may send. Unknown fields pass."""
+"""The agent's records with bounds on their values, for checking what a device or a file sends. Unknown fields pass."""
 
-from __future__ import annotations
-
+import dataclasses
 from datetime import datetime
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict, get_type_hints, is_typeddict
 
 import msgspec
+from msgspec import Meta
 
-# Wide enough for any measurement, and narrow enough that no product or ratio of a few overflows.
-Number = Annotated[float, msgspec.Meta(ge=-1e30, le=1e30)]
-Amount = Annotated[float, msgspec.Meta(ge=0, le=1e30)]
-Positive = Annotated[float, msgspec.Meta(ge=1e-15, le=1e30)]
-Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
-Name = Annotated[str, msgspec.Meta(max_length=1000)]
-Text = Annotated[str, msgspec.Meta(max_length=100_000)]
-Timestamp = Annotated[datetime, msgspec.Meta(tz=True)]
-HostStatus = Literal["ok", "failed", "unreachable", "running", "lost", "cancelled"]
-CaseStatus = Literal["ok", "skipped", "failed", "partial", "pending"]
+from edgebench_agent.core import result, system
+from edgebench_agent.journal import records
 
-
-class _Chip(TypedDict, total=False):
-    name: Name
-    compute_capability: Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,3}\.[0-9]{1,3}$")]
-    memory_bytes: Count
-    cores: Count
-    sm_count: Count | None
-    threads: Count
-    gpu: Name
-
-
-class Gpu(_Chip):
-    index: Count
-
-
-class Device(_Chip):
-    device: Name
-
-
-class Jetson(TypedDict, total=False):
-    module: Name
-    soc: Name
-    l4t: Name
-    gpu_top_hertz: Positive
-
-
-class _Mode(TypedDict, total=False):
-    gpu_cap_hertz: Count
-    tpc_mask: Count
-
-
-class PowerMode(_Mode):
-    name: Name
-
-
-class _Sensor(TypedDict, total=False):
-    reason: Text
-
-
-class Sensor(_Sensor):
-    name: Name
-    up: bool
-
-
-class System(TypedDict, total=False):
-    hostname: Name
-    model: Name
-    architecture: Name
-    os: Name
-    kernel: Name
-    cpu: Name
-    cores: Count
-    threads: Count
-    memory_bytes: Count
-    driver: Name
-    driver_cuda: Name
-    python: Name
-    python_path: Text
-    agent: Name
-    torch: Name | None
-    cuda: Name | None
-    power_mode: Name
-    power_modes: list[PowerMode]
-    jetson: Jetson
-    gpus: Annotated[list[Gpu], msgspec.Meta(max_length=256)]
-    devices: Annotated[list[Device], msgspec.Meta(max_length=256)]
-    sensors: list[Sensor]
-    environment: dict[Name, Text]
+Positive = Annotated[float, Meta(ge=1e-15, le=1e30)]
+Count = Annotated[int, Meta(ge=0, le=2**62)]
+Name = Annotated[str, Meta(max_length=1000)]
+Text = Annotated[str, Meta(max_length=100_000)]
 
 
 class Params(TypedDict, total=False):
@@ -107,8 +35,53 @@ class Details(TypedDict, total=False):
     discarded_rounds: Count
 
 
-def checked(value: Any, shape: Any) -> None:
+class Tracked(TypedDict):
+    sentences: list[Text]
+
+
+# By the names that the records' annotations use. The records themselves are added below.
+SHAPES: dict[str, Any] = {
+    **{shape.__name__: shape for shape in (Params, Details, Tracked)},
+    "Amount": Annotated[float, Meta(ge=0, le=1e30)],
+    "Positive": Positive,
+    "Count": Count,
+    "Name": Name,
+    "Text": Text,
+    # Wide enough for any measurement, and narrow enough that no product or ratio of a few overflows.
+    "Number": Annotated[float, Meta(ge=-1e30, le=1e30)],
+    "Share": Annotated[float, Meta(ge=0, le=1)],
+    "Timestamp": Annotated[datetime, Meta(tz=True)],
+    "HostStatus": Literal["ok", "failed", "unreachable", "running", "lost", "cancelled"],
+    "CaseStatus": Literal["ok", "skipped", "failed", "partial", "pending"],
+    "Capability": Annotated[str, Meta(pattern=r"^[0-9]{1,3}\.[0-9]{1,3}$")],
+    "Samples": Annotated[list[Positive], Meta(min_length=1)],
+    "Estimate": dict[Name, Positive],
+}
+_LONGEST_LISTS = {"gpus": 256, "devices": 256, "cases": 100_000}
+# Required, although they are declared among keys that may be missing.
+_REQUIRED = {"Gpu": {"index"}, "Device": {"device"}, "PowerMode": {"name"}, "SensorStatus": {"name", "up"}}
+
+
+def _bounded(record: Any) -> Any:
+    required = {*getattr(record, "__required_keys__", ()), *_REQUIRED.get(record.__name__, ())}
+    fields = [
+        (name, Annotated[kind, Meta(max_length=_LONGEST_LISTS[name])] if name in _LONGEST_LISTS else kind)
+        + (() if name in required else (None,))
+        for name, kind in get_type_hints(record, localns=SHAPES, include_extras=True).items()
+    ]
+    return msgspec.defstruct(record.__name__, fields, kw_only=True)
+
+
+for _module in (system, records, result):
+    for _name, _record in vars(_module).items():
+        if _name not in SHAPES and (is_typeddict(_record) or dataclasses.is_dataclass(_record)):
+            SHAPES[_name] = _bounded(_record)
+    SHAPES["StoredSystem"] = SHAPES["System"]
+
+
+def checked(value: Any, shape: str) -> None:
+    """Raises ValueError unless it is a valid record of the class with that name."""
     try:
-        msgspec.convert(value, shape)
+        msgspec.convert(value, SHAPES[shape])
     except msgspec.ValidationError as error:
         raise ValueError(str(error)[:200]) from None

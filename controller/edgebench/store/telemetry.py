@@ -1,7 +1,5 @@
 """Every sample of a stored run, for export."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """A run's telemetry, thinned for drawing. Each stretch keeps its lowest and highest sample, so no spike is lost."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """What the controller needs of a connection."""
 
-from __future__ import annotations
-
 from typing import Protocol
 
 from edgebench_agent.base.errors import EdgebenchError

@@ -1,7 +1,5 @@
 """Decides whether a host is who it says it is. No setting turns that off."""
 
-from __future__ import annotations
-
 import base64
 import subprocess
 import threading

@@ -1,7 +1,5 @@
 """The keys and certificates that ssh would offer, in order."""
 
-from __future__ import annotations
-
 import contextlib
 import socket
 from collections.abc import Generator, Iterator

@@ -3,8 +3,6 @@
 paramiko's own reader raises on a file with any @ line in it, knows no wildcards, and rewrites the file to save.
 """
 
-from __future__ import annotations
-
 import base64
 import contextlib
 import hmac

@@ -1,7 +1,5 @@
 """This machine, without SSH."""
 
-from __future__ import annotations
-
 import contextlib
 import getpass
 import os

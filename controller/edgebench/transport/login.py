@@ -1,7 +1,5 @@
 """Logs in as ssh would: by keys, and then by password."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Callable

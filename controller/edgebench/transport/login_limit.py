@@ -1,7 +1,5 @@
 """Limits logins at once: sshd drops connections while too many have not yet logged in."""
 
-from __future__ import annotations
-
 import contextlib
 import threading
 import time

@@ -1,7 +1,5 @@
 """Lets any thread ask the user something. Only the main thread touches the terminal, so Ctrl-C works at a prompt."""
 
-from __future__ import annotations
-
 import contextlib
 import getpass
 import os

@@ -1,7 +1,5 @@
 """The three ways to a host's port: directly, through a ProxyCommand, and through a jump host."""
 
-from __future__ import annotations
-
 import contextlib
 import socket
 import subprocess

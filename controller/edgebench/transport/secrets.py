@@ -1,7 +1,5 @@
 """Passphrases and passwords: asked for once, and held only in this process's memory."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 from functools import partial

@@ -1,7 +1,5 @@
 """Hosts over SSH, through paramiko."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
 import threading

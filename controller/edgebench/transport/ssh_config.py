@@ -1,7 +1,5 @@
 """What the user's ssh would do for a host."""
 
-from __future__ import annotations
-
 import getpass
 import os
 import re

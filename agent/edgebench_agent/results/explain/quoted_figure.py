@@ -73,10 +73,7 @@ def _within_peak(device: KnownDevice, dtype: str, rate: float) -> _Verdict:
     if rate >= _HEALTHY_SHARE * peaks[dtype]:
         paragraphs = ["That is possible, and usual for a large product."]
         if dtype == "fp32" and peaks.get("tf32") == peaks["fp32"]:
-            paragraphs += [
-                "TF32 has the same peak on this chip, so speed cannot tell the two apart.",
-                HOW_TO_CHECK,
-            ]
+            paragraphs += ["TF32 has the same peak on this chip, so speed cannot tell the two apart.", HOW_TO_CHECK]
         return _Verdict(True, dtype, paragraphs)
 
     paragraphs = ["That is possible, but low: a large product reaches half the peak or more."]

@@ -5,31 +5,21 @@ from __future__ import annotations
 from edgebench_agent.core.evidence import Evidence
 from edgebench_agent.core.result import Finding
 from edgebench_agent.devices.registry import MAKERS
-from edgebench_agent.results.findings import (
-    above_peak,
-    battery,
-    busy,
-    launch_bound,
-    no_cuda,
-    noise,
-    power_cap,
-    quiet_profile,
-    thermal,
-)
+from edgebench_agent.results.findings import figures, surroundings, throttling
 from edgebench_agent.workloads.registry import workload_named
 
 RULES = (
-    above_peak.find,
-    no_cuda.find,
+    figures.above_peak,
+    surroundings.torch_without_cuda,
     *(rule for maker in MAKERS for rule in maker.setup_rules),
-    battery.find,
-    quiet_profile.find,
-    busy.find,
-    thermal.find,
-    power_cap.find,
+    surroundings.on_battery,
+    surroundings.quiet_profile,
+    surroundings.busy,
+    throttling.by_heat,
+    throttling.by_power_cap,
     *(rule for maker in MAKERS for rule in maker.clock_rules),
-    launch_bound.find,
-    noise.find,
+    figures.launch_bound,
+    figures.too_noisy,
 )
 
 

@@ -15,10 +15,7 @@ from edgebench_agent.devices.nvidia.cuda_driver import CudaError
 
 def compile_cuda(source: str, capability: tuple[int, int], constants: Mapping[str, object]) -> bytes:
     nvrtc, program = _library(), ctypes.c_void_p()
-    options = [
-        "--gpu-architecture=sm_{}{}".format(*capability),
-        *(f"-D{k}={v}" for k, v in constants.items()),
-    ]
+    options = ["--gpu-architecture=sm_{}{}".format(*capability), *(f"-D{k}={v}" for k, v in constants.items())]
     if nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"edgebench.cu", 0, None, None):
         raise CudaError("NVRTC could not start")
     try:

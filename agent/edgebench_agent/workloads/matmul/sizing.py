@@ -79,12 +79,7 @@ def _variations(cube: Shape, device: torch.device) -> Iterator[Shape]:
         wave_rows = _TILE_ROWS * torch.cuda.get_device_properties(device).multi_processor_count
         rows = wave_rows * max(1, round(side / wave_rows))
         yield from ((rows, n, k) for n in (side // 2, side) for k in (side, 2 * side))
-    yield from (
-        (side, side, 2 * side),
-        (side, side, side // 2),
-        (2 * side, side, side),
-        (side, 2 * side, side),
-    )
+    yield from ((side, side, 2 * side), (side, side, side // 2), (2 * side, side, side), (side, 2 * side, side))
     yield side // 2, side // 2, 4 * side
 
 

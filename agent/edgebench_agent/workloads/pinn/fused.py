@@ -93,18 +93,7 @@ def trainer(points: int, device: torch.device) -> Trainer:
     def run(takes_step: int) -> tuple[Tensor, Tensor]:
         _launch(compiled.shares, blocks, flat, transposed, x, shares, steps, points, takes_step)
         update_blocks = math.ceil(len(gradient) / _THREADS)
-        _launch(
-            compiled.update,
-            update_blocks,
-            flat,
-            transposed,
-            shares,
-            gradient,
-            moments,
-            steps,
-            blocks,
-            takes_step,
-        )
+        _launch(compiled.update, update_blocks, flat, transposed, shares, gradient, moments, steps, blocks, takes_step)
         return gradient[-1], gradient[:-1]
 
     def reset() -> None:

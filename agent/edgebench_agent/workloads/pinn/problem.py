@@ -36,11 +36,7 @@ class Weights:
     def of(cls, flat: Tensor) -> Weights:
         hidden, biases, output, output_bias, frequencies = flat.split(_SIZES)
         return cls(
-            hidden.view(DEPTH, WIDTH, WIDTH),
-            biases.view(DEPTH, WIDTH),
-            output.view(WIDTH, 2),
-            output_bias,
-            frequencies,
+            hidden.view(DEPTH, WIDTH, WIDTH), biases.view(DEPTH, WIDTH), output.view(WIDTH, 2), output_bias, frequencies
         )
 
     def tensors(self) -> list[Tensor]:

@@ -15,10 +15,7 @@ from edgebench_agent.devices.sensors.sensor import Sensor, Unavailable
 _INTERVAL_MILLISECONDS = 100
 # Only what sysfs gives under the same name elsewhere, so that "nothing new" can be told.
 _WANTED = (names.GPU_UTILIZATION, names.GPU_CLOCK, names.GPU_POWER, names.RAIL_POWER, names.MODULE_POWER)
-_WANTED_LABELS = {
-    names.TEMPERATURE: ("cpu", "gpu", "tj"),
-    names.ENGINE_ACTIVE: ("dla0", "dla1", "pva0"),
-}
+_WANTED_LABELS = {names.TEMPERATURE: ("cpu", "gpu", "tj"), names.ENGINE_ACTIVE: ("dla0", "dla1", "pva0")}
 
 
 def _parse(line: str) -> Iterator[Reading]:

@@ -1,0 +1,17 @@
+"""The kinds of value in stored records. The controller holds what it is sent to the bounds of each."""
+
+from typing import List
+
+Name = str
+Text = str
+Timestamp = str
+HostStatus = str
+CaseStatus = str
+Capability = str
+Number = float
+Amount = float
+Positive = float
+Share = float
+Count = int
+# Seconds per iteration, of each block of a round.
+Samples = List[float]

@@ -1,0 +1,56 @@
+"""How the device was set up, and what else it was doing."""
+
+from __future__ import annotations
+
+from edgebench_agent.core import names
+from edgebench_agent.core.evidence import Evidence
+from edgebench_agent.core.result import Finding, select
+from edgebench_agent.devices.nvidia.cuda_support import why_no_cuda
+
+_QUIET = ("low-power", "quiet", "cool")
+# A desktop keeps a GPU a little busy, and daemons a CPU.
+_BUSY_GPU = 0.2
+_BUSY_CPU = 0.35
+
+
+def torch_without_cuda(evidence: Evidence) -> Finding | None:
+    reason = why_no_cuda(evidence.system) if evidence.case.device == "cpu" else None
+    return Finding("torch-without-cuda", reason) if reason else None
+
+
+def on_battery(evidence: Evidence) -> Finding | None:
+    share = max((one.mean for one in select(evidence.case.telemetry, names.ON_BATTERY)), default=0)
+    if not share:
+        return None
+    return Finding(
+        "on-battery",
+        f"The device was on battery for {max(share, 0.01):.0%} of the time, which can halve a GPU's power. "
+        "Plug it in, and run again.",
+    )
+
+
+def quiet_profile(evidence: Evidence) -> Finding | None:
+    profiles = (one.labels["profile"] for one in select(evidence.case.telemetry, names.PLATFORM_PROFILE))
+    quiet = next((profile for profile in profiles if profile in _QUIET), None)
+    if quiet is None:
+        return None
+    return Finding(
+        "quiet-profile",
+        f"The power profile was '{quiet}', which can halve a GPU's power. "
+        "Choose the performance profile in the system's power settings, and run again.",
+    )
+
+
+def busy(evidence: Evidence) -> Finding | None:
+    own_gpus = [one.labels for one in select(evidence.case.telemetry, names.GPU_UTILIZATION)]
+    # The lowest sample: a GPU's utilization lags, so the first may still show the run before this one.
+    loads = [
+        (f"GPU {one.labels['gpu']}", one)
+        for one in select(evidence.idle, names.GPU_UTILIZATION)
+        if one.labels in own_gpus and one.min >= _BUSY_GPU
+    ]
+    loads += [("the CPU", one) for one in select(evidence.idle, names.CPU_UTILIZATION) if one.min >= _BUSY_CPU]
+    if not loads:
+        return None
+    shares = " and ".join(f"{part} was {load.mean:.0%} busy" for part, load in loads)
+    return Finding("device-busy", f"Before the run began, {shares}. Stop the other work, and run again.")
