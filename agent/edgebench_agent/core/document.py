@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Mapping, Sequence, Union
+from typing import Iterable, Mapping, Sequence, Union
 
 _PROSE_CHARACTERS = 24
 # How a status or a verdict is coloured.
@@ -134,3 +134,14 @@ def sections(*titled: tuple[str, list[Block]]) -> list[Section]:
 def figure(value: float) -> float:
     """Enough digits to draw."""
     return float(f"{value:.4g}")
+
+
+def grouped_bars(
+    title: str, bars: Iterable[tuple[str, str, float, float | None]], unit: str, legend: str, note: str = ""
+) -> Chart:
+    """Each bar is its series, its group, its height, and the height of an outline behind it."""
+    series: dict[str, list[tuple[str, float, float | None]]] = {}
+    for name, group, height, outline in bars:
+        series.setdefault(name, []).append((group, figure(height), outline and figure(outline)))
+    drawn = [{"name": name, **dict(zip(("x", "y", "peak"), zip(*its)))} for name, its in series.items()]
+    return Chart(title, "groupedBars", {"series": drawn, "unit": unit, "legend": legend}, note)

@@ -3,15 +3,18 @@
 This file stays readable by older Pythons, so that it can tell them what is wrong.
 """
 
+import compileall
+import hashlib
 import os
+import shutil
 import sys
+import tempfile
+import zipfile
 from pathlib import Path
 from typing import Optional
 
 
 def place_for(archive: str) -> Path:
-    import hashlib
-
     from edgebench_agent.base.home import data_folder
 
     with open(archive, "rb") as file:
@@ -20,18 +23,12 @@ def place_for(archive: str) -> Path:
 
 def unpack(archive: str, target: Path) -> str:
     if not target.is_dir():
-        import shutil
-        import tempfile
-        import zipfile
-
         draft = tempfile.mkdtemp(prefix=".new-", dir=target.parent)
         try:
             with zipfile.ZipFile(archive) as contents:
                 contents.extractall(draft)
             # Each module is byte-compiled at its first import, unless this Python is told not to.
             if sys.dont_write_bytecode:
-                import compileall
-
                 compileall.compile_dir(draft, ddir=str(target), quiet=2)
             os.rename(draft, target)
         except OSError:

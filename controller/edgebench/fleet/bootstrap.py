@@ -3,7 +3,6 @@
 import inspect
 import shlex
 import sys
-import zlib
 
 from edgebench.bundle.build import ENTRY, Bundle
 from edgebench.fleet import loader
@@ -24,7 +23,7 @@ _USUAL_PYTHONS = (
 
 
 def loader_source(bundle: Bundle) -> bytes:
-    arguments = bundle.sha256, len(bundle.content), zlib.crc32(bundle.content), MARKER, ENTRY.read_text()
+    arguments = bundle.sha256, len(bundle.content), MARKER, ENTRY.read_text()
     call = (
         f"try:\n    load(data_folder('agents'), *{arguments!r})\n"
         "except OSError as error:\n"

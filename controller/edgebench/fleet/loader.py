@@ -3,22 +3,19 @@
 It is sent as source, after that of edgebench_agent/base/home.py.
 """
 
+import hashlib
 import os
 import sys
-import zlib
 from pathlib import Path
 from typing import Any, Dict
 
 
-def load(agents: Path, sha256: str, size: int, crc32: int, marker: str, entry_source: str) -> None:
+def load(agents: Path, sha256: str, size: int, marker: str, entry_source: str) -> None:
     bundle = agents / f"{sha256[:20]}.pyz"
-    # A checksum finds damage on the disk, and spares loading OpenSSL.
-    present = bundle.is_file() and zlib.crc32(bundle.read_bytes()) == crc32
+    present = bundle.is_file() and hashlib.sha256(bundle.read_bytes()).hexdigest() == sha256
     sys.stdout.buffer.write(f"\n{marker} {'present' if present else 'missing'}\n".encode())
     sys.stdout.buffer.flush()
     if not present:
-        import hashlib
-
         content = sys.stdin.buffer.read(size)
         if hashlib.sha256(content).hexdigest() != sha256:
             # As if by a signal: the connection broke, and the controller may try again.

@@ -64,7 +64,7 @@ _REQUIRED = {"Gpu": {"index"}, "Device": {"device"}, "PowerMode": {"name"}, "Sen
 
 def _bounded(record: Any) -> Any:
     required = {*getattr(record, "__required_keys__", ()), *_REQUIRED.get(record.__name__, ())}
-    fields = [
+    fields: list[Any] = [
         (name, Annotated[kind, Meta(max_length=_LONGEST_LISTS[name])] if name in _LONGEST_LISTS else kind)
         + (() if name in required else (None,))
         for name, kind in get_type_hints(record, localns=SHAPES, include_extras=True).items()

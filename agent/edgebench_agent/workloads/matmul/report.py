@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Callable
 
 from edgebench_agent.base.units import with_prefix
-from edgebench_agent.core.charts import grouped_bars
-from edgebench_agent.core.document import Block, Cell, Chart, Column, figure, table
+from edgebench_agent.core.document import Block, Cell, Chart, Column, figure, grouped_bars, table
 from edgebench_agent.core.result import CaseResult
 from edgebench_agent.workloads.memory.bandwidth import copy_rates
 from edgebench_agent.workloads.report_part import CaseViews, ReportPart

@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Callable, Iterator
 
 from edgebench_agent.base.units import format_seconds
-from edgebench_agent.core.charts import grouped_bars
-from edgebench_agent.core.document import Block, Chart, Column, figure, table
+from edgebench_agent.core.document import Block, Chart, Column, figure, grouped_bars, table
 from edgebench_agent.core.result import CaseResult
 from edgebench_agent.workloads.report_part import CaseViews, Headline, ReportPart
 
