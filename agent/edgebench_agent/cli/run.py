@@ -32,7 +32,8 @@ def run(
 ) -> None:
     """Run a plan on this device.
 
-    PLAN is a YAML file, or one of quick (the default), matmul, pinn, ops, sustain and full.
+    PLAN is a YAML file, a model (a file, a folder or hf:NAME), or one of quick (the default), matmul, pinn, ops,
+    sustain and full.
 
     Example: edgebench-agent run matmul --format json
     """

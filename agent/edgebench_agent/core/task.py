@@ -10,6 +10,13 @@ from typing import Any, Callable
 
 from edgebench_agent.core.case import Details
 
+HUB_PREFIX = "hf:"
+
+
+def name_on_device(name: str) -> str:
+    """Where a plan's file is among a run's files. Not every file system allows a colon."""
+    return f"hf/{name[len(HUB_PREFIX) :]}" if name.startswith(HUB_PREFIX) else name
+
 
 class Skip(Exception):
     """This device cannot run the case. The message says why."""
@@ -39,6 +46,10 @@ class Context:
     files: Path
     # JSON data that lasts from one build of a case to the next, for what is too slow to work out each round.
     memo: dict[str, Any] = field(default_factory=dict)
+
+    def path(self, name: str) -> Path:
+        """Of one of the workload's attachments, which may be an `hf:` name."""
+        return self.files / name_on_device(name)
 
 
 @dataclass(frozen=True)

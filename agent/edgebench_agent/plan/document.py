@@ -18,10 +18,11 @@ MAX_EXPANDED_BYTES = 4 * MAX_BYTES
 @dataclass(frozen=True)
 class Place:
     file: str
+    # 0 for a model that stands in for a plan.
     line: int
 
     def error(self, message: str) -> InputError:
-        return InputError(f"{self.file}:{self.line}: {message}")
+        return InputError(f"{self.file}:{self.line}: {message}" if self.line else message)
 
 
 @dataclass(frozen=True)

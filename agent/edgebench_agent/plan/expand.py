@@ -11,9 +11,11 @@ from typing import Any, Iterator
 
 from edgebench_agent.base.errors import quoted
 from edgebench_agent.base.units import parse_duration, parse_sample_interval
-from edgebench_agent.core.case import HOST_DEVICE, Case, case_id
+from edgebench_agent.core.case import HOST_DEVICE, Case, Params, case_id
+from edgebench_agent.core.task import HUB_PREFIX
 from edgebench_agent.plan.attachments import Attachments
 from edgebench_agent.plan.document import Mapping, Node, Place, Scalar, Sequence
+from edgebench_agent.plan.hub import Hub
 from edgebench_agent.plan.model import Plan
 from edgebench_agent.plan.values import accepts, as_mapping, axes, refuse_unknown_keys, single
 from edgebench_agent.workloads.definition import Workload
@@ -41,7 +43,7 @@ def parse_power_mode(written: str) -> str:
 SETTINGS = {
     "device": Parameter(parse_device, default="auto"),
     "budget": Parameter(parse_duration, default=2.0),
-    "timeout": Parameter(parse_duration, default=300.0),
+    "timeout": Parameter(parse_duration),
     "sustain": Parameter(parse_duration),
     "power_mode": Parameter(parse_power_mode),
     "pin_clocks": Parameter(flag),
@@ -56,7 +58,7 @@ class _Entry:
     axes: dict[tuple[str, ...], list[Any]]
 
 
-def expand_plan(document: Node, default_name: str, folder: Path) -> Plan:
+def expand_plan(document: Node, default_name: str, folder: Path, hub: Hub) -> Plan:
     if isinstance(document, Scalar) and document.is_null:
         raise document.place.error("the plan is empty. Start with 'benchmarks: [{workload: matmul}]'.")
     top = as_mapping(document, "a plan")
@@ -67,16 +69,16 @@ def expand_plan(document: Node, default_name: str, folder: Path) -> Plan:
         interval = single(top.values["sample_interval"], "sample_interval", parse_sample_interval)
 
     cases: dict[tuple[str, ...], tuple[Case, Place]] = {}
-    attachments = Attachments(folder)
+    attachments = Attachments(folder, hub)
     for entry in _entries(top):
-        for case in _cases(entry):
+        for case in _cases(entry, hub):
             first, place = cases.setdefault((case.id, case.device, *case.groups), (case, entry.place))
             if first != case:
                 raise entry.place.error(
                     f"{case.id} is also planned on line {place.line}, with other settings. Keep one of them."
                 )
             for file in entry.workload.attachments(case.params):
-                attachments.add(file, entry.place)
+                attachments.add(file, entry.place, entry.workload.companions)
     return Plan(name, interval, [case for case, _ in cases.values()], attachments.by_name)
 
 
@@ -127,7 +129,7 @@ def _entry(mapping: Mapping, defaults: dict[str, Node]) -> _Entry:
     return _Entry(mapping.place, workload, found)
 
 
-def _cases(entry: _Entry) -> Iterator[Case]:
+def _cases(entry: _Entry, hub: Hub) -> Iterator[Case]:
     workload = entry.workload
     unnamed = {name for name, parameter in workload.parameters.items() if not parameter.in_id}
     for combination in itertools.product(*entry.axes.values()):
@@ -136,8 +138,12 @@ def _cases(entry: _Entry) -> Iterator[Case]:
             (params.setdefault(path[0], {}) if len(path) > 1 else params)[path[-1]] = value
         if params.get("pin_clocks") is False:
             del params["pin_clocks"]
-        device, budget, timeout = params.pop("device"), params.pop("budget"), params.pop("timeout")
-        groups = sorted(params.pop("groups", []))
+        device, budget = params.pop("device"), params.pop("budget")
+        timeout, groups = params.pop("timeout", workload.timeout_seconds), sorted(params.pop("groups", []))
+        try:
+            params = dict(workload.complete(_with_whole_names(params, workload, hub)))
+        except ValueError as error:
+            raise entry.place.error(str(error)) from None
         yield Case(
             id=case_id(workload.name, {name: value for name, value in params.items() if name not in unnamed}),
             workload=workload.name,
@@ -147,3 +153,9 @@ def _cases(entry: _Entry) -> Iterator[Case]:
             timeout_seconds=timeout,
             groups=groups,
         )
+
+
+def _with_whole_names(params: Params, workload: Workload, hub: Hub) -> Params:
+    """Where one file was chosen from a hub's repository, the case says which."""
+    fetched = [name for name in workload.attachments(params) if name.startswith(HUB_PREFIX)]
+    return {name: hub.fetch(value).name if value in fetched else value for name, value in params.items()}

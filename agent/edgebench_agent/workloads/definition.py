@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Callable, Iterable, Mapping, Sequence
 
 from edgebench_agent.core.case import Params
@@ -13,6 +14,19 @@ from edgebench_agent.runtimes.definition import Runtime
 from edgebench_agent.runtimes.registry import TORCH
 from edgebench_agent.workloads.parameters import Parameter
 from edgebench_agent.workloads.report_part import ReportPart
+
+
+@dataclass(frozen=True)
+class PlanFiles:
+    """What `edgebench run` takes in place of a plan, and gives to the workload as this one parameter."""
+
+    parameter: str
+    suffixes: tuple[str, ...]
+    # If several workloads take a folder, the first in the registry gets it.
+    takes_folder: Callable[[Path], bool] = lambda folder: False
+
+    def takes(self, path: Path) -> bool:
+        return self.takes_folder(path) if path.is_dir() else path.suffix.lower() in self.suffixes
 
 
 @dataclass(frozen=True)
@@ -30,7 +44,15 @@ class Workload:
     runs_alone: Callable[[Params], bool] = lambda params: False
     # Whether the variables that change torch's arithmetic stay as the device has them.
     inherits_environment: Callable[[Params], bool] = lambda params: False
+    # Files, folders and `hf:` names that a case needs. On the device, `Context.path` finds each.
     attachments: Callable[[Params], Sequence[str]] = lambda params: ()
+    # The files that an attached file refers to, from its own folder. They travel too.
+    companions: Callable[[Path], Sequence[str]] = lambda path: ()
+    plan_files: PlanFiles | None = None
+    # Fills in the defaults that depend on other parameters, before the case gets its id. Raises ValueError.
+    complete: Callable[[Params], Params] = lambda params: params
+    # Where a plan gives none.
+    timeout_seconds: float = 300.0
     # A rough allowance for searching or compiling, for the expected time of a plan.
     setup_seconds: Callable[[Params], float] = lambda params: 0.0
     metrics: Callable[[Params], Sequence[Metric]] = lambda params: ()

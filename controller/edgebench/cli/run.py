@@ -43,7 +43,8 @@ def run(
 ) -> None:
     """Run a plan on hosts, or on this machine if none is named.
 
-    PLAN is a YAML file, or one of quick (the default), matmul, pinn, ops, sustain and full.
+    PLAN is a YAML file, a model (a file, a folder or hf:NAME), or one of quick (the default), matmul, pinn, ops,
+    sustain and full.
 
     Example: edgebench run plan.yaml -H nvidia@orin-1 -H my-laptop
     """
