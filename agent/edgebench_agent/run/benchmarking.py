@@ -24,7 +24,7 @@ def benchmark(run: RunContext) -> None:
         for batch in schedule(cases, run.system["environment"]):
             run.cancellation.check()
             try:
-                if _set_power(batch, run, worker):
+                if set_power(batch, run, worker):
                     _measure(batch, cases, run, worker)
             finally:
                 worker.stop()
@@ -33,7 +33,7 @@ def benchmark(run: RunContext) -> None:
         worker.stop()
 
 
-def _set_power(batch: Batch, run: RunContext, worker: WorkerClient) -> bool:
+def set_power(batch: Batch, run: RunContext, worker: WorkerClient) -> bool:
     """False if that cannot be done, which ends the batch's cases."""
     if batch.power == PowerSetting():
         return True

@@ -126,17 +126,7 @@ class Measurement:
         )
 
     def _for_worker(self) -> WorkerCase:
-        workload = WORKLOADS[self.case.workload]
-        return {
-            "index": self.index,
-            "package": workload.package,
-            "params": self.case.params,
-            "device": self.case.device,
-            "timeout_seconds": self.case.timeout_seconds,
-            "inherits_environment": workload.inherits_environment(self.case.params),
-            "runs_users_code": workload.runs_users_code,
-            "memo": self._memo,
-        }
+        return worker_case(self.index, self.case, self._memo)
 
     def _record_facts(self, record: FactsRecord | None) -> None:
         if record:
@@ -146,3 +136,17 @@ class Measurement:
         self.status = status
         say(f"{self.case.id} on {self.case.device}: {status} after {len(self._rounds)} rounds ({reason or stop})")
         self.journal.write_done(self.index, status, reason, stop)
+
+
+def worker_case(index: int, case: Case, memo: dict[str, Any]) -> WorkerCase:
+    workload = WORKLOADS[case.workload]
+    return {
+        "index": index,
+        "package": workload.package,
+        "params": case.params,
+        "device": case.device,
+        "timeout_seconds": case.timeout_seconds,
+        "inherits_environment": workload.inherits_environment(case.params),
+        "runs_users_code": workload.runs_users_code,
+        "memo": memo,
+    }

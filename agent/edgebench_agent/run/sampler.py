@@ -24,6 +24,10 @@ class Sampler:
         self._latest: list[Reading] = []
 
     @property
+    def latest(self) -> list[Reading]:
+        return self._latest
+
+    @property
     def is_throttled(self) -> bool:
         reasons = (dict(one.labels)["reason"] for one in self._latest if one.name == names.THROTTLED and one.value)
         return any(reason not in names.CLOCK_SETTINGS for reason in reasons)

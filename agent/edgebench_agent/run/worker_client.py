@@ -49,8 +49,10 @@ class WorkerClient:
     """Keeps at most one worker alive, because a small device has memory for only one runtime."""
 
     def __init__(self, folder: RunFolder, cancellation: Cancellation, container: str | None = None) -> None:
-        # The interpreter for each runtime's workers, unless they are in a container. By default, this one.
+        # The interpreter for each runtime's workers, unless they are in a container.
         self.pythons: dict[Runtime, str | None] = {}
+        self.default_python = sys.executable
+        self.environment = dict(os.environ)
         # To add to the worker's times. A container may have a clock of its own, or run in a virtual machine.
         self.clock_offset = 0.0
         self._folder = folder
@@ -60,8 +62,13 @@ class WorkerClient:
         self._process: subprocess.Popen[bytes] | None = None
         self._started_as: tuple[WorkerKind, str] | None = None
 
+    @property
+    def pid(self) -> int | None:
+        """None where there is no worker, or it is in a container."""
+        return self._process.pid if self._process and not self._container else None
+
     def ensure(self, kind: WorkerKind) -> None:
-        python = self.pythons.get(kind.runtime) or sys.executable
+        python = self.pythons.get(kind.runtime) or self.default_python
         if self._process and self._started_as == (kind, python) and self._process.poll() is None:
             return
         self.stop()
@@ -122,7 +129,7 @@ class WorkerClient:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
-                env={name: value for name, value in os.environ.items() if name not in kind.removed_variables},
+                env={name: value for name, value in self.environment.items() if name not in kind.removed_variables},
                 start_new_session=True,
             )
         self._started_as = kind, python

@@ -22,11 +22,13 @@ class Blocks:
 def time_blocks(time_block: TimeBlock, block_iterations: int, seconds: float) -> Blocks:
     samples: list[float] = []
     spent, total = 0.0, 0
+    # A round that is shorter than a usual block, as a turn in an A/B run is, has shorter blocks too.
+    shortest_seconds = MIN_BLOCK_SECONDS / 2 if seconds >= MIN_BLOCK_SECONDS else seconds / 20
     while not samples or spent < seconds:
         elapsed = time_block(block_iterations)
         spent += elapsed
         total += block_iterations
-        if elapsed < MIN_BLOCK_SECONDS / 2:
+        if elapsed <= shortest_seconds:
             # The work sped up after the warm-up. A block this short would measure the timer as well.
             block_iterations = fill_block(block_iterations, elapsed)
         else:

@@ -77,6 +77,11 @@ def test_warm_up_gives_up_at_its_limit():
     assert warm_up(timer_of([60]), limit_seconds=0.5).samples == [60]
 
 
+def test_a_round_shorter_than_a_block_keeps_its_short_blocks():
+    blocks = time_blocks(timer_of(itertools.repeat(1e-4)), block_iterations=15, seconds=0.008)
+    assert (blocks.block_iterations, len(blocks.samples)) == (15, 6)
+
+
 def test_blocks_grow_when_the_work_speeds_up_and_the_short_ones_are_left_out():
     blocks = time_blocks(timer_of(itertools.repeat(1e-4)), block_iterations=1, seconds=0.1)
     assert blocks.block_iterations >= 100

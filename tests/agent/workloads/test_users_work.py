@@ -160,3 +160,12 @@ def too_much(device):
     assert "out of memory" in too_much["reason"]
     assert side["seconds"]["median"] >= 0.8 * side["metrics"]["kernel_seconds"]
     assert plain["status"] == "ok"
+
+
+def test_a_function_that_needs_no_torch_runs_without_it(tmp_path):
+    source = "import sys\ndef build(device):\n    assert device == 'cpu' and 'torch' not in sys.modules\n    return int"
+    (tmp_path / "plain.py").write_text(source)
+    (case,) = run_plan(tmp_path, "benchmarks: [{workload: python, file: plain.py, torch: false, budget: 30ms}]")[
+        "cases"
+    ]
+    assert (case["status"], case["device"]) == ("ok", "host")

@@ -1,8 +1,9 @@
 """A function of the user's own, from a file beside the plan."""
 
 from edgebench_agent.core.case import Params
+from edgebench_agent.runtimes.registry import PROCESS, TORCH
 from edgebench_agent.workloads.definition import Workload
-from edgebench_agent.workloads.parameters import Parameter, Shape, relative_path, text
+from edgebench_agent.workloads.parameters import Parameter, Shape, flag, relative_path, text
 
 
 def _label(params: Params) -> str:
@@ -18,8 +19,10 @@ WORKLOAD = Workload(
         "function": Parameter(text, default="build"),
         "args": Parameter(shape=Shape.NAMED_DATA),
         "files": Parameter(relative_path, shape=Shape.LIST, in_id=False),
+        "torch": Parameter(flag),
     },
     label=_label,
+    runtime=lambda params: TORCH if params.get("torch", True) else PROCESS,
     runs_users_code=True,
     inherits_environment=lambda params: True,
     attachments=lambda params: [params["file"], *params.get("files", [])],

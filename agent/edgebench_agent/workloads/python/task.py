@@ -8,8 +8,6 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-import torch
-
 from edgebench_agent.base.errors import suggest
 from edgebench_agent.core.case import Params
 from edgebench_agent.core.task import Context, Failure, Task
@@ -27,12 +25,19 @@ def build(params: Params, context: Context) -> Task:
         defined = [key for key, value in vars(module).items() if getattr(value, "__module__", "") == _MODULE_NAME]
         advice = suggest(name, defined) if defined else f"Define {name}(device, **args)."
         raise Failure(f"{file} has no function '{name}'. {advice}")
-    device = torch.device(context.device)
-    run = function(device, **params.get("args", {}))
+    run = function(_device(params, context), **params.get("args", {}))
     if not callable(run):
         raise Failure(f"{file}: {name}() returned {type(run).__name__}. Return the function to time.")
     flops, items, moved = (_declared(run, unit, file) for unit in ("flops", "items", "bytes"))
-    return Task(run, flops=flops, items=items, bytes=moved, profile=run if device.type == "cuda" else None)
+    return Task(run, flops=flops, items=items, bytes=moved, profile=run if context.device.startswith("cuda") else None)
+
+
+def _device(params: Params, context: Context) -> object:
+    if not params.get("torch", True):
+        return "cpu"
+    import torch
+
+    return torch.device(context.device)
 
 
 def _import(path: Path) -> ModuleType:
