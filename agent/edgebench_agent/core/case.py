@@ -38,6 +38,8 @@ class Case:
     timeout_seconds: float
     # The inventory groups whose hosts run it. With none, all do.
     groups: list[str] = field(default_factory=list)
+    # How long it may be measured, past its budget, to have enough calls for a percentile.
+    longest_seconds: float = field(default=0.0, compare=False)
 
     @property
     def sustain_seconds(self) -> float | None:

@@ -50,6 +50,7 @@ class Energy:
     method: Name
     flops_per_joule: Amount | None = None
     items_per_joule: Amount | None = None
+    joules_per_item: Amount | None = None
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 from edgebench_agent.core.case import Details
+from edgebench_agent.timing.calls import Calls
 
 HUB_PREFIX = "hf:"
 
@@ -53,6 +54,18 @@ class Context:
 
 
 @dataclass(frozen=True)
+class SingleCalls:
+    """Asks for percentiles of single calls."""
+
+    # Calls per second, if they arrive on a schedule.
+    rate: float | None = None
+    # Whether a call returns only once the device is done.
+    waits: bool = False
+    # For work that another program times. Given the seconds of a lead-in and of a round, it runs both.
+    time_round: Callable[[float, float], Calls] | None = None
+
+
+@dataclass(frozen=True)
 class Task:
     """A case, built and ready to be timed. It is built anew for each round, so building must be cheap."""
 
@@ -70,6 +83,7 @@ class Task:
     launch_only: Callable[[], object] | None = None
     # Run under torch's profiler once all timing is over: `run` itself, or a part that stands for it.
     profile: Callable[[], object] | None = None
+    calls: SingleCalls | None = None
 
 
 def is_out_of_memory(error: BaseException) -> bool:

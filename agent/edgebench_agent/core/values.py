@@ -1,6 +1,6 @@
 """The kinds of value in stored records. The controller holds what it is sent to the bounds of each."""
 
-from typing import List
+from typing import List, Tuple
 
 Name = str
 Text = str
@@ -15,3 +15,5 @@ Share = float
 Count = int
 # Seconds per iteration, of each block of a round.
 Samples = List[float]
+# Pairs of a time and how many calls took it.
+Histogram = List[Tuple[float, int]]

@@ -13,6 +13,7 @@ from edgebench_agent.core.values import (
     Amount,
     CaseStatus,
     Count,
+    Histogram,
     HostStatus,
     Name,
     Number,
@@ -101,11 +102,22 @@ class WarmupRecord(TypedDict):
     settled: bool
 
 
-class _MaybeReferenceBefore(TypedDict, total=False):
+class _MaybeMissedFrames(TypedDict, total=False):
+    missed_frames: Count
+
+
+class CallsRecord(_MaybeMissedFrames):
+    """A round's single calls."""
+
+    latencies: Histogram
+
+
+class _RoundExtras(TypedDict, total=False):
     reference_before: Positive | None
+    calls: CallsRecord
 
 
-class RoundRecord(_MaybeReferenceBefore):
+class RoundRecord(_RoundExtras):
     type: Literal["round"]
     case: Count
     start: Number

@@ -23,6 +23,7 @@ from edgebench_agent.workloads.parameters import Parameter, Shape, choice, flag,
 from edgebench_agent.workloads.registry import WORKLOADS
 
 MAX_CASES = 10_000
+DEFAULT_BUDGET_SECONDS = 2.0
 DEFAULT_SAMPLE_INTERVAL_SECONDS = 0.1
 
 
@@ -42,7 +43,7 @@ def parse_power_mode(written: str) -> str:
 # What every workload takes beside its own parameters.
 SETTINGS = {
     "device": Parameter(parse_device, default="auto"),
-    "budget": Parameter(parse_duration, default=2.0),
+    "budget": Parameter(parse_duration),
     "timeout": Parameter(parse_duration),
     "sustain": Parameter(parse_duration),
     "power_mode": Parameter(parse_power_mode),
@@ -138,7 +139,7 @@ def _cases(entry: _Entry, hub: Hub) -> Iterator[Case]:
             (params.setdefault(path[0], {}) if len(path) > 1 else params)[path[-1]] = value
         if params.get("pin_clocks") is False:
             del params["pin_clocks"]
-        device, budget = params.pop("device"), params.pop("budget")
+        device, budget = params.pop("device"), params.pop("budget", None)
         timeout, groups = params.pop("timeout", workload.timeout_seconds), sorted(params.pop("groups", []))
         try:
             params = dict(workload.complete(_with_whole_names(params, workload, hub)))
@@ -149,9 +150,10 @@ def _cases(entry: _Entry, hub: Hub) -> Iterator[Case]:
             workload=workload.name,
             params=params,
             device=device if workload.runtime(params).has_devices else HOST_DEVICE,
-            budget_seconds=budget,
+            budget_seconds=budget or DEFAULT_BUDGET_SECONDS,
             timeout_seconds=timeout,
             groups=groups,
+            longest_seconds=0.0 if budget else workload.longest_seconds,
         )
 
 

@@ -11,6 +11,7 @@ from edgebench_agent.core.result import CaseResult, Summary, select, torch_devic
 from edgebench_agent.devices.catalogue import architecture_of
 from edgebench_agent.journal.records import DoneRecord, FactsRecord, PlannedCase, RoundRecord
 from edgebench_agent.results.energy import energy_of
+from edgebench_agent.results.latency import with_latencies
 from edgebench_agent.results.sustained import settled_rounds, sustained_facts
 from edgebench_agent.results.timeline import Timeline, Window
 from edgebench_agent.timing.statistics import estimate, median, median_interval
@@ -82,7 +83,8 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
     figures = {name: median(values) for name, values in records.figures.items()} or None
     intervals = {name: median_interval(values) for name, values in by_round.items() if len(values) > 1}
     result = replace(result, intervals=intervals or None, round_metrics=by_round or None)
-    return replace(result, seconds=seconds, metrics=metrics, details=details, figures=figures, energy=energy)
+    result = replace(result, seconds=seconds, metrics=metrics, details=details, figures=figures, energy=energy)
+    return with_latencies(result, counted)
 
 
 def _windows(rounds: Sequence[RoundRecord]) -> list[Window]:

@@ -97,4 +97,6 @@ def _counter_watts(series: Series, windows: Sequence[Window]) -> float | None:
 def _energy(scope: str, watts: float, method: str, seconds: float, work: Mapping[str, float]) -> Energy:
     joules = watts * seconds
     flops, items = work.get("flops"), work.get("items")
-    return Energy(scope, joules, watts, method, flops and flops / joules, items and items / joules)
+    return Energy(
+        scope, joules, watts, method, flops and flops / joules, items and items / joules, items and joules / items
+    )

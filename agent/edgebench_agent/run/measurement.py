@@ -10,13 +10,14 @@ from edgebench_agent.base import clock
 from edgebench_agent.base.units import format_seconds
 from edgebench_agent.base.verbose import say
 from edgebench_agent.core.case import Case
-from edgebench_agent.journal.records import FactsRecord
+from edgebench_agent.journal.records import FactsRecord, RoundRecord
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.plan.pacing import lead_in_seconds, round_seconds, warmup_seconds
 from edgebench_agent.plan.schedule import WorkerKind
 from edgebench_agent.run.sampler import Sampler
 from edgebench_agent.run.worker_client import RequestFailed, RequestTimedOut, WorkerClient
 from edgebench_agent.timing import stop_rule
+from edgebench_agent.timing.calls import can_reach_a_percentile, count_of
 from edgebench_agent.timing.warmup import MIN_BLOCK_SECONDS
 from edgebench_agent.worker.protocol import WorkerCase
 from edgebench_agent.worker.session import Session
@@ -39,6 +40,7 @@ class Measurement:
     _memo: dict[str, Any] = field(default_factory=dict)
     _block_iterations: int = 0
     _wants_profile: bool = False
+    _calls: int = 0
     _measured_seconds: float = 0.0
     # Of the case's own turns. Other cases' turns and the start of a worker are not its doing.
     _spent_seconds: float = 0.0
@@ -93,24 +95,27 @@ class Measurement:
         self._measured_seconds += timed["end"] - timed["start"]
         self._spent_seconds += clock.now() - began
         budget = sustain or case.budget_seconds
-        self.journal.write(
-            {
-                "type": "round",
-                "case": self.index,
-                "start": timed["start"] + worker.clock_offset,
-                "end": timed["end"] + worker.clock_offset,
-                "samples": timed["samples"],
-                "iterations": timed["iterations"],
-                "reference_before": reference_before,
-                "reference": reference,
-                "progress": round(min(self._measured_seconds / budget, len(self._rounds) / stop_rule.MIN_ROUNDS, 1), 3),
-            }
-        )
+        record: RoundRecord = {
+            "type": "round",
+            "case": self.index,
+            "start": timed["start"] + worker.clock_offset,
+            "end": timed["end"] + worker.clock_offset,
+            "samples": timed["samples"],
+            "iterations": timed["iterations"],
+            "reference_before": reference_before,
+            "reference": reference,
+            "progress": round(min(self._measured_seconds / budget, len(self._rounds) / stop_rule.MIN_ROUNDS, 1), 3),
+        }
+        if timed["calls"]:
+            record["calls"] = timed["calls"]
+            self._calls += count_of(timed["calls"]["latencies"])
+        self.journal.write(record)
         self._record_facts(worker.request(Session.observe, deadline + 1))
         if sustain:
             return "sustain" if self._measured_seconds >= sustain else None
         rounds_until_timeout = (deadline - clock.now()) / (clock.now() - round_began)
-        return stop_rule.stop_reason(self._rounds, budget - self._measured_seconds, rounds_until_timeout)
+        wants_calls = can_reach_a_percentile(self._calls, self._measured_seconds, max(budget, case.longest_seconds))
+        return stop_rule.stop_reason(self._rounds, budget - self._measured_seconds, rounds_until_timeout, wants_calls)
 
     def _reference(self, deadline: float) -> float | None:
         # One between sustained rounds would be a rest.

@@ -23,6 +23,9 @@ class Backend(ABC):
     def reference_seconds(self) -> float:
         """The time of a short piece of work that never changes."""
 
+    def synchronize(self) -> None:  # noqa: B027
+        """Waits for all queued work."""
+
     def details(self) -> dict[str, object]:
         return {"timer": self.timer_name}
 

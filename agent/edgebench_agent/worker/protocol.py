@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any, Literal, Mapping, Sequence, TypedDict
 
 from edgebench_agent.core.case import Params
-from edgebench_agent.journal.records import FactsRecord
+from edgebench_agent.journal.records import CallsRecord, FactsRecord
 
 # Starts each reply. Python's start-up may print before the worker has taken the pipe for itself.
 REPLY_MARK = b"\x1e"
@@ -59,3 +59,4 @@ class TimedRound(TypedDict):
     samples: list[float]
     iterations: int
     block_iterations: int
+    calls: CallsRecord | None

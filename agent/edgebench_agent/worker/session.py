@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import cast
 
 from edgebench_agent.base import clock
+from edgebench_agent.core.case import is_gpu
 from edgebench_agent.core.system import System
 from edgebench_agent.core.task import Context, Facts, Failure, Task, describe_error
-from edgebench_agent.journal.records import FactsRecord
+from edgebench_agent.journal.records import CallsRecord, FactsRecord
 from edgebench_agent.runtimes.backend import Backend, BackendModule
 from edgebench_agent.timing.blocks import time_blocks
 from edgebench_agent.timing.statistics import median
-from edgebench_agent.timing.warmup import TimeBlock, warm_up
+from edgebench_agent.timing.warmup import TimeBlock, Warmup, warm_up
+from edgebench_agent.worker.calls import CallTimer
 from edgebench_agent.worker.protocol import TimedRound, WarmedUp, WorkerCase
 
 _LAUNCH_CALLS = 50
@@ -26,6 +28,7 @@ class _CurrentCase:
     index: int
     task: Task
     timer: TimeBlock
+    calls: CallTimer | None = None
     worked_seconds: float = 0.0
 
     def time_block(self, iterations: int) -> float:
@@ -68,7 +71,10 @@ class Session:
         if task.launch_only:
             time_launches = self._backend.timer(task.launch_only)
             metrics["launch_seconds"] = median([time_launches(_LAUNCH_CALLS) for _ in range(5)]) / _LAUNCH_CALLS
-        warmup = warm_up(current.time_block, warmup_seconds)
+        is_timed_elsewhere = task.calls and task.calls.time_round
+        warmup = Warmup(1, [], True) if is_timed_elsewhere else warm_up(current.time_block, warmup_seconds)
+        if task.calls and warmup.samples:
+            metrics.setdefault("first_call_seconds", warmup.samples[0])
         details = {**self._backend.details(), **facts.details}
         return {
             "facts": facts_record(case["index"], replace(facts, metrics=metrics, details=details)),
@@ -84,20 +90,31 @@ class Session:
         if self._current and self._current.index != case["index"]:
             self.drop_case()
         current = self._current or self._make_current(case)
-        if current.worked_seconds < seconds:
+        if current.calls and current.calls.times_whole_rounds:
+            current.calls.lead_in_seconds = seconds
+        elif current.worked_seconds < seconds:
             time_blocks(current.time_block, block_iterations, seconds - current.worked_seconds)
 
     def measure(self, block_iterations: int, seconds: float) -> TimedRound:
         assert self._current
-        start = clock.now()
-        blocks = time_blocks(self._current.time_block, block_iterations, seconds)
+        timer = self._current.calls
+        calls: CallsRecord | None
+        if timer and timer.times_whole_rounds:
+            timed, blocks, calls = timer.time_whole_round(block_iterations, seconds)
+            start, end = timed.start, timed.end
+        else:
+            start = clock.now()
+            blocks = (timer.time_round if timer else time_blocks)(self._current.time_block, block_iterations, seconds)
+            end = clock.now()
+            calls = timer.calls_of(blocks, seconds) if timer else None
         return {
             "start": start,
-            "end": clock.now(),
+            "end": end,
             # Seven digits are past any timer's resolution.
             "samples": [float(f"{sample:.7g}") for sample in blocks.samples],
             "iterations": blocks.total_iterations,
             "block_iterations": blocks.block_iterations,
+            "calls": calls,
         }
 
     def reference_seconds(self) -> float:
@@ -117,7 +134,11 @@ class Session:
     def _make_current(self, case: WorkerCase) -> _CurrentCase:
         backend = self._open_backend(case)
         task = self._build(case)
-        self._current = _CurrentCase(case["index"], task, backend.timer(task.run))
+        timer, calls = backend.timer(task.run), None
+        if task.calls:
+            only_queues = is_gpu(case["device"]) and not task.calls.waits
+            calls = CallTimer(task.calls, task.run, timer, backend.synchronize if only_queues else None)
+        self._current = _CurrentCase(case["index"], task, calls.time_block if calls else timer, calls)
         return self._current
 
     def _open_backend(self, case: WorkerCase) -> Backend:

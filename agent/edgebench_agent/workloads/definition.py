@@ -53,6 +53,8 @@ class Workload:
     complete: Callable[[Params], Params] = lambda params: params
     # Where a plan gives none.
     timeout_seconds: float = 300.0
+    # Where a plan gives no budget: how long a case may be measured to have enough calls for a percentile.
+    longest_seconds: float = 0.0
     # A rough allowance for searching or compiling, for the expected time of a plan.
     setup_seconds: Callable[[Params], float] = lambda params: 0.0
     metrics: Callable[[Params], Sequence[Metric]] = lambda params: ()

@@ -33,6 +33,7 @@ class Details(TypedDict, total=False):
     threads: Count
     first_throttle_reason: Name
     discarded_rounds: Count
+    calls: Count
 
 
 class Tracked(TypedDict):
@@ -55,6 +56,7 @@ SHAPES: dict[str, Any] = {
     "CaseStatus": Literal["ok", "skipped", "failed", "partial", "pending"],
     "Capability": Annotated[str, Meta(pattern=r"^[0-9]{1,3}\.[0-9]{1,3}$")],
     "Samples": Annotated[list[Positive], Meta(min_length=1)],
+    "Histogram": Annotated[list[tuple[Positive, Annotated[int, Meta(ge=1, le=2**62)]]], Meta(min_length=1)],
     "Estimate": dict[Name, Positive],
 }
 _LONGEST_LISTS = {"gpus": 256, "devices": 256, "cases": 100_000}

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import sys
 from pathlib import Path
+from typing import Callable
 
 from edgebench_agent.base.os.sysroot import read_text, text_or_none
 
@@ -41,3 +43,17 @@ def own_bytes(field: str = "VmRSS") -> int | None:
     """This process's resident memory, or with VmHWM the most that it has been. Only Linux says."""
     found = re.search(rf"{field}:\s+(\d+)", text_or_none(Path("/proc/self/status")) or "")
     return int(found[1]) * 1024 if found else None
+
+
+def watch_peak() -> Callable[[], int | None]:
+    """Gives a function that says by how much this process's resident memory has risen at most, from now on."""
+    # Linux then forgets the peak so far. Where that is refused, an earlier and higher peak hides this one.
+    with contextlib.suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
+    before, earlier_peak = own_bytes(), own_bytes("VmHWM")
+
+    def rise() -> int | None:
+        peak = own_bytes("VmHWM")
+        return peak - before if peak and before and peak != earlier_peak else None
+
+    return rise

@@ -44,9 +44,6 @@ class TorchBackend(Backend):
     def select(self) -> None:
         """Makes this the current device of its kind."""
 
-    def synchronize(self) -> None:
-        """Waits for all queued work."""
-
     def empty_cache(self) -> None:
         """Gives back what torch's allocator holds and does not use."""
 

@@ -5,12 +5,14 @@ import math
 import numbers
 import os
 import sys
+import time
 from pathlib import Path
 from types import ModuleType
 
 from edgebench_agent.base.errors import suggest
-from edgebench_agent.core.case import Params
-from edgebench_agent.core.task import Context, Failure, Task
+from edgebench_agent.base.os.memory import watch_peak
+from edgebench_agent.core.case import Params, is_gpu
+from edgebench_agent.core.task import Context, Facts, Failure, SingleCalls, Task
 
 # Not the file's own name, which might be that of a module already in use.
 _MODULE_NAME = "edgebench_users_workload"
@@ -19,6 +21,7 @@ _MODULE_NAME = "edgebench_users_workload"
 def build(params: Params, context: Context) -> Task:
     file, name = params["file"], params["function"]
     os.chdir(context.files)
+    memory_rise, began = watch_peak(), time.perf_counter()
     module = sys.modules.get(_MODULE_NAME) or _import(context.files / file)
     function = getattr(module, name, None)
     if not callable(function):
@@ -29,7 +32,23 @@ def build(params: Params, context: Context) -> Task:
     if not callable(run):
         raise Failure(f"{file}: {name}() returned {type(run).__name__}. Return the function to time.")
     flops, items, moved = (_declared(run, unit, file) for unit in ("flops", "items", "bytes"))
-    return Task(run, flops=flops, items=items, bytes=moved, profile=run if context.device.startswith("cuda") else None)
+    loaded = Facts({"load_seconds": time.perf_counter() - began})
+
+    def observe() -> Facts:
+        # On a GPU, torch's own count takes its place.
+        rise = memory_rise() if not is_gpu(context.device) else None
+        return Facts({"peak_memory_bytes": rise} if rise else {})
+
+    return Task(
+        run,
+        flops=flops,
+        items=items,
+        bytes=moved,
+        check=lambda: loaded,
+        observe=observe,
+        profile=run if context.device.startswith("cuda") else None,
+        calls=SingleCalls(params.get("rate")),
+    )
 
 
 def _device(params: Params, context: Context) -> object:
