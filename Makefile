@@ -24,7 +24,7 @@ test: lint .services/.ready
 	$(BIN)/python scripts/test_on_oldest.py tests/agent $(IN_PARALLEL)
 
 # ARGS picks a part: a file, or -k WORD.
-test-slow: .venv/.slow .services/.ready torch
+test-slow: .venv/.slow .services/.slow torch
 	$(BIN)/pytest --override-ini testpaths=tests/slow $(ARGS)
 
 lint: .venv/.dev torch
@@ -33,7 +33,7 @@ lint: .venv/.dev torch
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmarks: .services/.ready torch
+benchmarks: .venv/.slow .services/.slow torch
 	$(BIN)/python -m pip install --quiet 'deepxde>=1.15,<2'
 	$(BIN)/python scripts/fetch_services.py --peers
 	$(BIN)/python -m benchmarks
@@ -65,4 +65,8 @@ endef
 
 .services/.ready: scripts/fetch_services.py | .venv/.dev
 	$(BIN)/python scripts/fetch_services.py
+	@touch $@
+
+.services/.slow: .services/.ready
+	$(BIN)/python scripts/fetch_services.py --slow
 	@touch $@

@@ -1,6 +1,6 @@
 """Installs what the tests run against into .services/. Needs no root and starts nothing.
 
-With --peers, it installs what the benchmarks are measured against.
+With --peers, it installs what the benchmarks are measured against, and with --slow what only tests/slow needs.
 """
 
 import asyncio
@@ -23,6 +23,7 @@ ENVIRONMENTS = {
     "servers": ["openssh", "prometheus"],
     "shells": ["fish", "zsh"],
     "compose": ["docker-compose"],
+    "llama": ["llama.cpp * cpu*"],
     # Too old, as on JetPack 4.
     "bare36": ["python=3.6"],
     # A device with nothing on it.
@@ -30,13 +31,14 @@ ENVIRONMENTS = {
     # The oldest Python and torch that the agent supports, as on JetPack 5.
     "oldest": ["python=3.8", "pytorch 1.11.* cpu*", "pip"],
 }
+SLOW_ENVIRONMENTS = {"ollama": ["ollama * cpu*"]}
 # The release of Grafana in deploy/compose.yaml.
 GRAFANA_SCHEMA = ["@grafana/schema@12.4.3", "typescript@5.9"]
 Apt = Callable[..., subprocess.CompletedProcess[str]]
 
 
-async def fetch_environments() -> None:
-    for name, specs in ENVIRONMENTS.items():
+async def fetch_environments(environments: dict[str, list[str]]) -> None:
+    for name, specs in environments.items():
         print(f"Fetching {', '.join(specs)}", flush=True)
         records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
         await rattler.install(records, SERVICES / name, show_progress=False)
@@ -94,7 +96,7 @@ def prepare_sshd_for_root() -> None:
 def fetch_for_tests() -> None:
     if os.geteuid() == 0:
         prepare_sshd_for_root()
-    asyncio.run(fetch_environments())
+    asyncio.run(fetch_environments(ENVIRONMENTS))
     # conda-forge's Prometheus comes without it. Newer distributions give it a package of its own.
     fetch_program("promtool", ["promtool", "prometheus"], "usr/bin/promtool")
     fetch_program("chromium", ["chromium"], "usr/lib/chromium/chromium", with_libraries=True)
@@ -114,5 +116,9 @@ def fetch_peers() -> None:
     subprocess.run([SERVICES / "pyinfra/bin/pip", "install", "--quiet", "pyinfra"], check=True)
 
 
+def fetch_for_slow_tests() -> None:
+    asyncio.run(fetch_environments(SLOW_ENVIRONMENTS))
+
+
 if __name__ == "__main__":
-    fetch_peers() if "--peers" in sys.argv else fetch_for_tests()
+    {"": fetch_for_tests, "--peers": fetch_peers, "--slow": fetch_for_slow_tests}["".join(sys.argv[1:])]()

@@ -2,6 +2,7 @@
 
 import json
 import time
+from dataclasses import asdict
 
 from edgebench_agent.core.case import case_id
 from edgebench_agent.results.fold import Fold
@@ -40,6 +41,9 @@ class SyntheticRun:
         facts = {"metrics": metrics or {}, "details": details or {}, "figures": {}}
         self._records.append({"type": "facts", "case": index, **facts})
         return index
+
+    def facts(self, case, facts):
+        self._records.append({"type": "facts", "case": case, **asdict(facts)})
 
     def sample(self, readings):
         new = [key for key in readings if key not in self._columns]

@@ -77,6 +77,8 @@ class Task:
     items: float | None = None
     # Called once, before anything is timed. Raises Failure if the answer is wrong.
     check: Callable[[], Facts] = Facts
+    # Called just before each round. What ran until then was warm-up.
+    start_round: Callable[[], object] = lambda: None
     # Called after each round.
     observe: Callable[[], Facts] = Facts
     # The same calls on next to no data: their time is the cost of launching.

@@ -45,7 +45,8 @@ def schedule(cases: Mapping[int, Case], environment: Mapping[str, str]) -> list[
     filling: dict[Hashable, tuple[list[int], float]] = {}
     for index, case in cases.items():
         workload, kind = WORKLOADS[case.workload], worker_kind(case, environment)
-        key = kind, case.power, index if workload.runs_users_code else None
+        shared = workload.worker_key(case.params)
+        key = kind, case.power, index if workload.runs_users_code else shared and (shared, case.device)
         batch = batches.setdefault(key, Batch(kind, case.power, []))
         if case.sustain_seconds or workload.runs_alone(case.params):
             batch.groups.append([index])

@@ -14,6 +14,7 @@ from edgebench_agent.results.case_result import CaseRecords, case_result
 from edgebench_agent.results.findings.registry import findings_for
 from edgebench_agent.results.relations import relate
 from edgebench_agent.results.timeline import Series, Timeline, Window
+from edgebench_agent.workloads.registry import workload_named
 
 WAITING = "waiting for another run"
 
@@ -105,7 +106,8 @@ class Fold:
         if self.end:
             status, error = self.end["status"], self.end["error"]
         idle = self.timeline.summarize(self._idle)
-        cases = relate([case_result(records, self.timeline, self.system) for records in self.cases])
         system = known(System, **self.system)
+        measured = (case_result(records, self.timeline, self.system) for records in self.cases)
+        cases = relate([workload_named(case.workload).derive(case, system) for case in measured])
         judged = [replace(case, findings=findings_for(Evidence(own_view(case), system, idle))) for case in cases]
         return HostResult(host, status, error, self.system, judged)

@@ -1,7 +1,8 @@
 """Every runtime."""
 
-from edgebench_agent.runtimes import process, torch
+from edgebench_agent.runtimes import llama_cpp, process, torch
 
 TORCH = torch.RUNTIME
 PROCESS = process.RUNTIME
-RUNTIMES = (TORCH, PROCESS)
+LLAMA_CPP = llama_cpp.RUNTIME
+RUNTIMES = (TORCH, PROCESS, LLAMA_CPP)

@@ -97,6 +97,7 @@ class Session:
 
     def measure(self, block_iterations: int, seconds: float) -> TimedRound:
         assert self._current
+        self._current.task.start_round()
         timer = self._current.calls
         calls: CallsRecord | None
         if timer and timer.times_whole_rounds:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Iterable, Mapping, Sequence
+from typing import Callable, Hashable, Iterable, Mapping, Sequence
 
 from edgebench_agent.core.case import Params
 from edgebench_agent.core.evidence import Evidence
 from edgebench_agent.core.metric import Metric
 from edgebench_agent.core.result import CaseResult, Finding
+from edgebench_agent.core.system import System
 from edgebench_agent.runtimes.definition import Runtime
 from edgebench_agent.runtimes.registry import TORCH
 from edgebench_agent.workloads.parameters import Parameter
@@ -42,6 +43,8 @@ class Workload:
     runs_users_code: bool = False
     # Long or stateful cases are built once and not interleaved.
     runs_alone: Callable[[Params], bool] = lambda params: False
+    # Cases share a worker only if this is the same for them, such as a model that stays loaded for the worker's life.
+    worker_key: Callable[[Params], Hashable] = lambda params: None
     # Whether the variables that change torch's arithmetic stay as the device has them.
     inherits_environment: Callable[[Params], bool] = lambda params: False
     # Files, folders and `hf:` names that a case needs. On the device, `Context.path` finds each.
@@ -60,6 +63,8 @@ class Workload:
     metrics: Callable[[Params], Sequence[Metric]] = lambda params: ()
     # What to call its work where FLOP, item or B is not the word, by "flops", "items" or "bytes".
     unit_names: Callable[[Params], Mapping[str, str]] = lambda params: {}
+    # Adds the figures that follow from the system.
+    derive: Callable[[CaseResult, System], CaseResult] = lambda case, system: case
     # Given all of a run's cases, adds the figures that one gets from another.
     relate: Callable[[list[CaseResult]], list[CaseResult]] = lambda cases: cases
     findings: Sequence[Callable[[Evidence], Finding | None]] = ()

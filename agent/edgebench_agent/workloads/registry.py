@@ -5,11 +5,11 @@ from __future__ import annotations
 from edgebench_agent.core.case import case_id
 from edgebench_agent.core.metric import COMMON_METRICS, Metric
 from edgebench_agent.core.result import CaseResult
-from edgebench_agent.workloads import command, matmul, memory, ops, pinn, python
+from edgebench_agent.workloads import command, llm, matmul, memory, ops, pinn, python
 from edgebench_agent.workloads.definition import Workload
 
 WORKLOADS: dict[str, Workload] = {
-    folder.WORKLOAD.name: folder.WORKLOAD for folder in (matmul, pinn, ops, memory, python, command)
+    folder.WORKLOAD.name: folder.WORKLOAD for folder in (matmul, pinn, ops, memory, llm, python, command)
 }
 
 

@@ -6,6 +6,8 @@ from edgebench_agent.core import names
 from edgebench_agent.core.evidence import Evidence
 from edgebench_agent.core.result import Finding, select
 from edgebench_agent.devices.nvidia.cuda_support import why_no_cuda
+from edgebench_agent.runtimes.registry import TORCH
+from edgebench_agent.workloads.registry import workload_named
 
 _QUIET = ("low-power", "quiet", "cool")
 # A desktop keeps a GPU a little busy, and daemons a CPU.
@@ -14,7 +16,9 @@ _BUSY_CPU = 0.35
 
 
 def torch_without_cuda(evidence: Evidence) -> Finding | None:
-    reason = why_no_cuda(evidence.system) if evidence.case.device == "cpu" else None
+    case = evidence.case
+    is_torch = workload_named(case.workload).runtime(case.params) is TORCH
+    reason = why_no_cuda(evidence.system) if is_torch and case.device == "cpu" else None
     return Finding("torch-without-cuda", reason) if reason else None
 
 

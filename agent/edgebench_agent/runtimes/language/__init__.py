@@ -1,0 +1,1 @@
+"""What the runtimes of language models share."""

@@ -1,0 +1,1 @@
+"""Ollama. It chooses its own device, so the worker is a plain process."""

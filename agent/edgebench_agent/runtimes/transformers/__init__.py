@@ -1,0 +1,1 @@
+"""Hugging Face's transformers. Its worker and devices are torch's."""

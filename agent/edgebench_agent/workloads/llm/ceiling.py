@@ -1,0 +1,78 @@
+"""Each new token reads the weights and the KV cache once, so memory bandwidth sets a ceiling on the decode rate."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Mapping, TypeVar
+
+from edgebench_agent.core.case import HOST_DEVICE, is_gpu
+from edgebench_agent.core.result import CaseResult
+from edgebench_agent.core.system import System
+from edgebench_agent.workloads.memory.bandwidth import copy_rates
+
+DECODE = "decode_tokens_per_second"
+_Value = TypeVar("_Value")
+
+
+def runs_on_gpu(case: CaseResult, system: System) -> bool:
+    """A server that does not say is taken to use the GPU that is there."""
+    if case.device != HOST_DEVICE:
+        return is_gpu(case.device)
+    return bool(case.metrics.get("gpu_layers_ratio", system.get("gpus")))
+
+
+def with_ceiling(case: CaseResult, bytes_per_second: float, source: str) -> CaseResult:
+    if DECODE not in case.metrics or "weight_bytes" not in case.metrics:
+        return case
+    ceiling = bytes_per_second / (case.metrics["weight_bytes"] + case.metrics.get("kv_cache_bytes", 0))
+    case = case.with_metrics(
+        bandwidth_ratio=case.metrics[DECODE] / ceiling,
+        ceiling_tokens_per_second=ceiling,
+        bandwidth_bytes_per_second=bytes_per_second,
+    )
+    # It gets no values by round, and so no verdict: a measured bandwidth has an error of its own.
+    intervals = dict(case.intervals or {})
+    if DECODE in intervals:
+        intervals["bandwidth_ratio"] = intervals[DECODE][0] / ceiling, intervals[DECODE][1] / ceiling
+    details = {**case.details, "bandwidth_source": source}
+    return replace(case, intervals=intervals or None, details=details)
+
+
+def derive(case: CaseResult, system: System) -> CaseResult:
+    if case.details.get("server") == "remote":
+        # This device's sensors saw only the client.
+        return replace(case, energy=[], telemetry=[])
+    if not runs_on_gpu(case, system):
+        rate = case.metrics.get("read_bytes_per_second")
+        return with_ceiling(case, rate, "the CPUs' measured read rate") if rate else case
+    if "gpu_layers_ratio" not in case.metrics:
+        # Its resident memory would leave out whatever it has on the GPU.
+        case = _without(case, "peak_memory_bytes")
+    return case
+
+
+def add_measured_ceilings(cases: list[CaseResult]) -> list[CaseResult]:
+    """For a device whose bandwidth is not known otherwise, from a `memory` case in the same run."""
+    rates = copy_rates(cases)
+
+    def rate_for(case: CaseResult) -> float | None:
+        if case.device != HOST_DEVICE:
+            return rates.get(case.device)
+        on_gpus = [rate for device, rate in rates.items() if is_gpu(device)]
+        is_on_gpu = case.details.get("server") != "remote" and case.metrics.get("gpu_layers_ratio", 1) > 0
+        return on_gpus[0] if len(on_gpus) == 1 and is_on_gpu else None
+
+    return [
+        with_ceiling(case, rate, "the measured copy rate")
+        if case.workload == "llm" and "bandwidth_ratio" not in case.metrics and (rate := rate_for(case))
+        else case
+        for case in cases
+    ]
+
+
+def _without(case: CaseResult, name: str) -> CaseResult:
+    def others(values: Mapping[str, _Value] | None) -> dict[str, _Value]:
+        return {key: value for key, value in (values or {}).items() if key != name}
+
+    by_round, intervals = others(case.round_metrics) or None, others(case.intervals) or None
+    return replace(case, metrics=others(case.metrics), round_metrics=by_round, intervals=intervals)
