@@ -67,6 +67,13 @@ int nvmlDeviceGetUtilizationRates(size_t gpu, unsigned *out) { return narrow(gpu
 int nvmlDeviceGetMemoryInfo(size_t gpu, u64 *out) {
     return wide(gpu, "memory_total", out) ?: wide(gpu, "memory_used", out + 2);
 }
+// Drivers since 510 can leave their own reserve out of what is used.
+int nvmlDeviceGetMemoryInfo_v2(size_t gpu, u64 *out) {
+    int status = wide(gpu, "memory_reserved", out + 2) ?: wide(gpu, "memory_total", out + 1) ?: wide(gpu, "memory_used", out + 4);
+    out[4] -= out[2];
+    return status;
+}
+int nvmlDeviceGetTemperatureV(size_t gpu, unsigned *out) { return narrow(gpu, "versioned_celsius", out + 2); }
 int nvmlDeviceGetClockInfo(size_t gpu, int domain, unsigned *out) {
     return narrow(gpu, domain == 2 ? "memory_mhz" : "sm_mhz", out);
 }

@@ -105,7 +105,7 @@ class Subscription:
         buffer = ctypes.create_string_buffer(256)
         if string:
             self._library.CFStringGetCString(string, buffer, len(buffer), _UTF8)
-        return buffer.value.decode().strip()
+        return buffer.value.decode(errors="replace").strip()
 
 
 def _gpu_clocks_hertz() -> list[int]:

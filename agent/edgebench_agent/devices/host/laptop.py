@@ -17,13 +17,23 @@ class PowerSource:
     root: Path
 
     def read(self) -> Iterator[Reading]:
+        yield reading(names.ON_BATTERY, int(self._is_on_battery()))
+
+    def _is_on_battery(self) -> bool:
+        mains, batteries = self._states("Mains", "online"), self._states("Battery", "status")
+        # Under load a battery may help the mains out, and so discharge.
+        if mains - {"0"} or "Charging" in batteries:
+            return False
+        # A USB-C port may stay online after it was unplugged, and a charger may have no driver. The battery knows.
+        if batteries & {"Discharging", "Full", "Not charging"}:
+            return "Discharging" in batteries
+        if chargers := mains | self._states("USB", "online"):
+            return chargers == {"0"}
+        raise Unavailable("neither the battery nor a charger gives its state")
+
+    def _states(self, kind: str, file: str) -> set[str]:
         # Looked up each time: a USB-C charger's supply may exist only while it is plugged in.
-        online = [text_or_none(folder / "online") for folder in power_supplies(self.root, "Mains", "USB")]
-        if any(online):
-            yield reading(names.ON_BATTERY, int(all(state in ("0", None) for state in online)))
-        else:
-            states = [read_text(folder / "status") for folder in power_supplies(self.root, "Battery")]
-            yield reading(names.ON_BATTERY, int("Discharging" in states))
+        return {state for folder in power_supplies(self.root, kind) if (state := text_or_none(folder / file))}
 
 
 @dataclass(frozen=True)
@@ -34,12 +44,12 @@ class PlatformProfile:
         yield reading(names.PLATFORM_PROFILE, 1, profile=read_text(self.file))
 
 
-def power_supplies(root: Path, *kinds: str) -> list[Path]:
+def power_supplies(root: Path, kind: str) -> list[Path]:
     """Not those of mice and the like, whose scope is Device."""
     return [
         folder
         for folder in matching(root, "sys/class/power_supply/*")
-        if text_or_none(folder / "type") in kinds and text_or_none(folder / "scope") != "Device"
+        if text_or_none(folder / "type") == kind and text_or_none(folder / "scope") != "Device"
     ]
 
 

@@ -21,6 +21,8 @@ _ARM_CORES = {
     "0xd42": "Cortex-A78AE",
     "0xd4f": "Neoverse-V2",
     "0xd83": "Neoverse-V3AE",
+    "0xd85": "Cortex-X925",
+    "0xd87": "Cortex-A725",
     "0x003": "NVIDIA Denver 2",
     "0x004": "NVIDIA Carmel",
 }
@@ -28,14 +30,15 @@ _ARM_CORES = {
 
 def describe(root: Path) -> System:
     cpuinfo = text_or_none(root / "proc/cpuinfo") or ""
-    arm_core = _ARM_CORES.get(first_match(r"^CPU part\s*: (\S+)", cpuinfo) or "")
+    parts = set(re.findall(r"^CPU part\s*: (\S+)", cpuinfo, re.M))
+    arm_cores = " + ".join(name for part, name in _ARM_CORES.items() if part in parts)
     siblings = matching(root / "sys/devices/system/cpu", "cpu[0-9]*/topology/thread_siblings_list")
     return known(
         System,
         hostname=platform.node(),
         model=device_tree(root, "model"),
         architecture=platform.machine(),
-        cpu=arm_core or first_match(r"^model name\s*: (.+)", cpuinfo),
+        cpu=arm_cores or first_match(r"^model name\s*: (.+)", cpuinfo),
         cores=len({text_or_none(file) for file in siblings} - {None}) or None,
         threads=len(re.findall(r"^processor\s*:", cpuinfo, re.M)) or None,
         memory_bytes=total_bytes(root),

@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import Iterator
 
 from edgebench_agent.base.os.sysroot import PolledFile, matching, read_text, text_or_none
+from edgebench_agent.base.text import first_match
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading, reading
 from edgebench_agent.devices.sensors.sensor import Sensor, required
+
+_AMD_VENDORS = ("AuthenticAMD", "HygonGenuine")
 
 
 class Packages:
@@ -28,6 +31,11 @@ class Packages:
 
 def find(root: Path) -> list[Sensor]:
     # Cores, the built-in GPU and the whole platform have zones too, which overlap the packages'.
-    zones = matching(root, "sys/class/powercap/intel-rapl:*")
-    packages = [zone for zone in zones if (text_or_none(zone / "name") or "").startswith("package")]
-    return [Packages(required(packages, "there is no package zone in /sys/class/powercap"))]
+    zones = {zone: text_or_none(zone / "name") or "" for zone in matching(root, "sys/class/powercap/intel-rapl:*")}
+    # An AMD socket has one counter, which the zone of each of its dies shows. Intel's dies count apart.
+    is_per_socket = first_match(r"^vendor_id\s*: (\S+)", text_or_none(root / "proc/cpuinfo") or "") in _AMD_VENDORS
+    packages: dict[str, Path] = {}
+    for zone, name in zones.items():
+        if name.startswith("package"):
+            packages.setdefault(name.partition("-die-")[0] if is_per_socket else name, zone)
+    return [Packages(required(list(packages.values()), "there is no package zone in /sys/class/powercap"))]

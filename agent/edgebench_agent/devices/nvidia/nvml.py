@@ -14,6 +14,7 @@ from edgebench_agent.devices.sensors.sensor import Unavailable
 # WSL2 keeps the driver's libraries where an SSH session may not look.
 _LIBRARIES = ("libnvidia-ml.so.1", "/usr/lib/wsl/lib/libnvidia-ml.so.1")
 _INSTANT_POWER_FIELD = 186
+_GPU_TEMPERATURE = 0
 
 
 class NvmlUnavailable(Unavailable):
@@ -61,7 +62,8 @@ def query(function: str, *arguments: Any) -> Any:
     library = _library()
     try:
         answer = getattr(library, "nvml" + function)(*arguments)
-    except (library.NVMLError, AttributeError):
+    # The bindings decode text themselves, and some drivers for WSL2 give a name that is no text.
+    except (library.NVMLError, AttributeError, UnicodeDecodeError):
         return None
     return answer.decode(errors="replace") if isinstance(answer, bytes) else answer
 
@@ -73,6 +75,16 @@ class Gpu:
 
     def get(self, field: str, *arguments: Any) -> Any:
         return query("DeviceGet" + field, self.handle, *arguments)
+
+    def memory(self) -> Any:
+        """As nvidia-smi has it. The first form of the query counts the driver's own reserve as used."""
+        second_form = getattr(_library(), "nvmlMemory_v2", None)
+        return (second_form and self.get("MemoryInfo", second_form)) or self.get("MemoryInfo")
+
+    def celsius(self) -> Any:
+        # NVIDIA is removing the first of these, and older drivers lack the second.
+        celsius = self.get("Temperature", _GPU_TEMPERATURE)
+        return self.get("TemperatureV", _GPU_TEMPERATURE) if celsius is None else celsius
 
     def instant_milliwatts(self) -> int | None:
         values = self.get("FieldValues", [_INSTANT_POWER_FIELD])

@@ -13,7 +13,6 @@ from edgebench_agent.devices.nvidia import nvml
 from edgebench_agent.devices.sensors.sensor import Sensor, Unavailable, required
 
 _SM_CLOCK, _MEMORY_CLOCK = 1, 2
-_GPU_TEMPERATURE = 0
 # Bit 0x1, idle, is no throttle.
 THROTTLE_BITS = {
     "application_clocks": 0x2,
@@ -46,7 +45,7 @@ class GpuSensor:
 
     def _supported(self) -> Iterator[Reading]:
         gpu, label = self.gpu, str(self.gpu.index)
-        utilization, memory = gpu.get("UtilizationRates"), gpu.get("MemoryInfo")
+        utilization, memory = gpu.get("UtilizationRates"), gpu.memory()
         for name, raw, scale, labels in (
             (names.GPU_UTILIZATION, utilization and utilization.gpu, 0.01, {}),
             (names.GPU_CLOCK, gpu.get("ClockInfo", _SM_CLOCK), 10**6, {"domain": "sm"}),
@@ -60,7 +59,7 @@ class GpuSensor:
         ):
             if raw is not None:
                 yield reading(name, round(raw * scale, 3), gpu=label, **labels)
-        if (celsius := gpu.get("Temperature", _GPU_TEMPERATURE)) is not None:
+        if (celsius := gpu.celsius()) is not None:
             own = {"gpu": label} if self.labels_temperature else {}
             yield reading(names.TEMPERATURE, celsius, sensor="gpu", **own)
         mask = gpu.get("CurrentClocksEventReasons")

@@ -10,6 +10,7 @@ from edgebench_agent.base.os.sysroot import matching, text_or_none
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading, reading
 from edgebench_agent.devices.host.laptop import power_supplies
+from edgebench_agent.devices.jetson.identity import is_jetson
 from edgebench_agent.devices.sensors.sensor import Sensor, required
 
 
@@ -34,6 +35,9 @@ def is_suspended(gpu: Path) -> bool:
 
 
 def may_sleep(root: Path, gpu: Path) -> bool:
+    # Thor's GPU is a PCI device that suspends too, but no battery pays for waking it.
+    if is_jetson(root):
+        return False
     has_battery = bool(power_supplies(root, "Battery"))
     return is_suspended(gpu) or (has_battery and text_or_none(gpu / "power/control") != "on")
 

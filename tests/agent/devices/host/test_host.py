@@ -5,7 +5,6 @@ import pytest
 
 from edgebench_agent.devices.host.maker import HOST as HOST_MAKER
 from edgebench_agent.devices.sensor_set import SensorSet, sources_of
-from tests.support.programs import sample_metrics
 from tests.support.trees import HOST, thermal_zones, write_tree
 
 SUPPLY = "sys/class/power_supply"
@@ -21,18 +20,49 @@ def host_sensors(root, files):
 
 
 @pytest.mark.parametrize(
-    ("changes", "on_battery"),
+    ("mains", "usb", "batteries", "on_battery"),
     [
-        ({}, 0),
-        ({f"{SUPPLY}/ACAD/online": 0}, 1),
-        ({f"{SUPPLY}/ACAD/online": 0, f"{SUPPLY}/ucsi/type": "USB", f"{SUPPLY}/ucsi/online": 1}, 0),
-        ({f"{SUPPLY}/ACAD/type": None, f"{SUPPLY}/BAT1/status": "Discharging"}, 1),
-        ({f"{SUPPLY}/BAT1/type": None}, None),
+        (1, None, ["Not charging"], 0),
+        (1, None, ["Discharging"], 0),
+        (0, None, ["Discharging"], 1),
+        (0, 1, ["Charging"], 0),
+        (0, 1, ["Discharging"], 1),
+        (None, 1, ["Discharging"], 1),
+        (0, None, ["Charging"], 0),
+        (0, 0, ["Full"], 0),
+        (0, None, ["Not charging", "Discharging"], 1),
+        (None, None, ["Discharging"], 1),
+        (0, 0, ["Unknown"], 1),
+        (0, 1, ["Unknown"], 0),
+        (None, None, ["Unknown"], None),
+        (1, None, [], None),
     ],
 )
-def test_mains_or_battery(board, changes, on_battery):
-    board("laptop", changes)
-    assert sample_metrics().get("on_battery", [({}, None)]) == [({}, on_battery)]
+def test_mains_or_battery(tmp_path, mains, usb, batteries, on_battery):
+    supplies = [("Mains", "online", mains), ("USB", "online", usb), *(("Battery", "status", one) for one in batteries)]
+    mouse = {"type": "Battery", "scope": "Device", "status": "Discharging"}
+    files = {f"{SUPPLY}/mouse/{name}": value for name, value in mouse.items()}
+    for number, (kind, name, state) in enumerate(supplies):
+        if state is not None:
+            files.update({f"{SUPPLY}/{number}/type": kind, f"{SUPPLY}/{number}/{name}": state})
+    assert values(host_sensors(tmp_path, files), "on_battery").get(()) == on_battery
+
+
+@pytest.mark.parametrize(("vendor", "joules"), [("AuthenticAMD", 240), ("GenuineIntel", 480)])
+def test_dies_that_show_one_counter_count_once(tmp_path, vendor, joules):
+    zones = {f"sys/class/powercap/intel-rapl:{n}": f"package-{n // 2}-die-{n % 2}" for n in range(4)}
+    files = {"proc/cpuinfo": f"processor\t: 0\nvendor_id\t: {vendor}"}
+    for zone, name in zones.items():
+        files.update({f"{zone}/name": name, f"{zone}/energy_uj": 5_000_000, f"{zone}/max_energy_range_uj": 2**36})
+    sensors = host_sensors(tmp_path, files)
+    before = values(sensors, "energy_joules_total")["cpu",]
+    write_tree(tmp_path, {f"{zone}/energy_uj": 125_000_000 for zone in zones})
+    assert values(sensors, "energy_joules_total")["cpu",] - before == joules
+
+
+def test_each_kind_of_arm_core_is_named(tmp_path):
+    cpuinfo = "".join(f"processor\t: {n}\nCPU part\t: {part}\n" for n, part in enumerate(["0xd87", "0xd87", "0xd85"]))
+    assert HOST_MAKER.describe(write_tree(tmp_path, {"proc/cpuinfo": cpuinfo}))["cpu"] == "Cortex-X925 + Cortex-A725"
 
 
 def test_cpu_energy_counts_packages_only_and_keeps_rising_when_the_counter_wraps(board):

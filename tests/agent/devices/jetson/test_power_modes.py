@@ -97,6 +97,21 @@ def test_a_sweep_runs_each_mode_alone_finds_the_best_work_per_joule_and_puts_all
     assert list((home / "power").iterdir()) == []
 
 
+@pytest.mark.parametrize(
+    ("failing", "reason"),
+    [([], "did not pin the clocks (Error: it went wrong)"), (["--store"], "left alone (Error: it went wrong)")],
+)
+def test_pinning_that_did_not_take_fails_with_what_was_said(board, tmp_path, home, failing, reason):
+    root = board("orin_nano")
+    before = state(root)
+    refusal = f"if sys.argv[1:2] == {failing}:\n    print('Error: it went wrong\\nDone')\n    sys.exit(0)"
+    write_program(tmp_path / "bin", "jetson_clocks", COMMON + refusal + JETSON_CLOCKS)
+    (case,) = run_plan(tmp_path, plan("pin_clocks: true"), status=1)["cases"]
+    assert (case["status"], case["findings"]) == ("failed", [])
+    assert reason in case["reason"]
+    assert (state(root), list((home / "power").iterdir())) == (before, [])
+
+
 def test_the_users_own_pinning_comes_back_after_a_failure(board, tmp_path):
     root = board("orin_nano")
     call([tmp_path / "bin/jetson_clocks"])

@@ -56,6 +56,26 @@ def test_a_whole_line():
     }
 
 
+@pytest.mark.parametrize(
+    "field", ["64 %@[1300,1300]", "64% @1300", "64 % @ [1300, 1300]", "64\x1b[0m%@1300", "[64 %, 3 %]@1300"]
+)
+def test_spaces_inside_a_field_change_nothing(field):
+    assert values(f"{RAM} CPU [8 %@2201, off] GR3D_FREQ {field} VIC 9 %@115 gpu@55.5C") == {
+        "cpu_utilization_ratio": 0.08,
+        "cpu_clock_hertz 0": 2201e6,
+        "gpu_utilization_ratio": 0.64,
+        "gpu_clock_hertz sm": 1300e6,
+        "engine_active vic": 1,
+        "engine_clock_hertz vic": 115e6,
+        "temperature_celsius gpu": 55.5,
+    }
+
+
+@pytest.mark.parametrize("cut", ["GR3D_FREQ 64", "EMC_FREQ 9", "GR3D_FREQ [64,3]", "VIC_FREQ 64 %"])
+def test_a_load_is_never_a_clock(cut):
+    assert not [name for name in values(f"{RAM} {cut}") if "clock" in name]
+
+
 @pytest.mark.parametrize("cluttered", [f"\x1b[32m{ORIN}\x1b[0m", f"\0\0{ORIN}\0", ORIN.replace(" ", "\xa0")])
 def test_clutter_changes_nothing(cluttered):
     assert parse_line(cluttered) == parse_line(ORIN)

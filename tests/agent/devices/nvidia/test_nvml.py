@@ -14,6 +14,7 @@ from tests.support.programs import (
     parse_metrics,
     run_plan,
     sample_metrics,
+    system_info,
     write_plan,
 )
 
@@ -98,6 +99,49 @@ def test_power_far_past_the_limit_is_dropped(nvml, max_limit_mw, believed):
     lines = call(AGENT, "sample", "--count", 3, "--interval", "10ms", "--format", "json").stdout.splitlines()
     readings = [one for line in lines for one in json.loads(line)["readings"]]
     assert [one["value"] for one in readings if one["name"] == "gpu_power_watts"] == believed
+
+
+def test_a_recent_driver_gives_memory_without_its_reserve_and_temperature_by_the_newer_call(nvml):
+    nvml.set(
+        **{**LAPTOP, "memory_used": 300 * 2**20, "celsius": None}, memory_reserved=300 * 2**20, versioned_celsius=61
+    )
+    metrics, gpu = sample_metrics(), {"gpu": "0"}
+    assert (metrics["gpu_memory_used_bytes"], metrics["gpu_memory_total_bytes"]) == ([(gpu, 0)], [(gpu, 8 * 2**30)])
+    assert ({**gpu, "sensor": "gpu"}, 61) in metrics["temperature_celsius"]
+
+
+def test_a_name_that_is_not_text_costs_only_the_name(nvml, tmp_path):
+    nvml.set(**LAPTOP)
+    (nvml.folder / "0/name").write_bytes(b"\xf8\x95\xa0\x81\x8e")
+    (gpu,) = system_info()["gpus"]
+    assert ("name" in gpu, gpu["compute_capability"]) == (False, "8.9")
+    assert "8.9" in call(AGENT, "info").stdout
+    (case,) = run_plan(tmp_path, "benchmarks: [{workload: command, run: 'true', budget: 10ms}]")["cases"]
+    assert "gpu_power_watts" in {one["name"] for one in case["telemetry"]}
+
+
+def test_thors_suspended_gpu_is_read_at_every_scrape(board, nvml):
+    pci = GPU_STATUS.partition("/power")[0]
+    board("thor", {f"{pci}/vendor": "0x10de", f"{pci}/class": "0x030000", GPU_STATUS: "suspended"})
+    nvml.set(utilization=0)
+    with exporter() as url:
+        for _ in range(2):
+            assert parse_metrics(fetch(url))["gpu_utilization_ratio"] == [({"gpu": "0"}, 0)]
+
+
+@pytest.mark.gpu
+def test_a_real_gpus_memory_is_that_of_nvidia_smi():
+    def by_nvidia_smi(field):
+        return (
+            int(call(["nvidia-smi"], "-i", 0, f"--query-gpu={field}", "--format=csv,noheader,nounits").stdout) * 2**20
+        )
+
+    def agrees():
+        used = sample_metrics()["gpu_memory_used_bytes"][0][1]
+        return abs(used - by_nvidia_smi("memory.used")) <= 2**21
+
+    # Other tests take and give back memory meanwhile.
+    assert eventually(agrees)
 
 
 @pytest.mark.gpu

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import time
 from pathlib import Path
 
 from edgebench_agent.base.errors import quoted
@@ -14,6 +15,9 @@ from edgebench_agent.devices.jetson.sensors.settings import Pinning
 from edgebench_agent.devices.maker import PowerError, PowerRefused
 from edgebench_agent.devices.sensors.sensor import Unavailable
 
+# The kernel applies a CPU's new limits a moment after they are written.
+_SETTLE_SECONDS = 0.5
+
 
 def apply_setting(setting: PowerSetting, root: Path) -> None:
     undo = UndoLog(root)
@@ -22,7 +26,16 @@ def apply_setting(setting: PowerSetting, root: Path) -> None:
     # After the mode, because pinning takes that mode's top clocks.
     if setting.pin_clocks and not _is_pinned(root):
         undo.remember_clocks()
-        tools.jetson_clocks()
+        _pin_clocks(root)
+
+
+def _pin_clocks(root: Path) -> None:
+    said = tools.jetson_clocks()
+    deadline = time.monotonic() + _SETTLE_SECONDS
+    while (pinned := _is_pinned(root)) is False and time.monotonic() < deadline:
+        time.sleep(0.05)
+    if pinned is False or (pinned is None and "error" in said.lower()):
+        raise PowerError(f"jetson_clocks did not pin the clocks ({said}). Check 'sudo jetson_clocks --show'.")
 
 
 def _change_mode(name: str, root: Path, undo: UndoLog) -> None:
@@ -50,7 +63,8 @@ def _named(name: str, modes: list[PowerMode]) -> PowerMode:
     raise PowerRefused(f"this board has no power mode {quoted(name)}. It has: {listed}.")
 
 
-def _is_pinned(root: Path) -> bool:
+def _is_pinned(root: Path) -> bool | None:
+    """None where the limits cannot be read."""
     with contextlib.suppress(Unavailable, OSError, ValueError):
         return Pinning(root).is_pinned()
-    return False
+    return None

@@ -33,8 +33,11 @@ def set_mode(root: Path, mode_id: int, name: str) -> None:
         raise PowerError(f"nvpmodel did not change to {name}: {_last_line(output)}")
 
 
-def jetson_clocks(*arguments: str) -> None:
-    _as_root("jetson_clocks", *arguments)
+def jetson_clocks(*arguments: str) -> str:
+    """What it said. It can fail and still exit with 0, so the caller checks what it did."""
+    output = _as_root("jetson_clocks", *arguments)
+    errors = [line for line in output.splitlines() if "error" in line.lower()]
+    return _last_line(errors[0] if errors else output)
 
 
 def _as_root(name: str, *arguments: str, tolerate: str | None = None) -> str:

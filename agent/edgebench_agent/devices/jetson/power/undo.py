@@ -40,7 +40,11 @@ class UndoLog:
         # jetson_clocks would ask before overwriting.
         file = data_folder("power") / f"clocks-{len(steps)}.conf"
         file.unlink(missing_ok=True)
-        tools.jetson_clocks("--store", str(file))
+        said = tools.jetson_clocks("--store", str(file))
+        if not file.exists():
+            raise PowerError(
+                f"jetson_clocks did not save the clocks, so they were left alone ({said}). Try it by hand."
+            )
         self._save([*steps, Step(clocks_file=str(file), boot_id=boot_id(self._root))])
 
     def put_back(self) -> None:

@@ -20,6 +20,8 @@ _WORD = r"(?<!\S)([A-Za-z][\w-]{0,39})"
 
 # Colour codes from a terminal, NULs from a power cut, and the spaces of a web page.
 _CLUTTER = _pattern(r"\x1b\[[\d;]*[A-Za-z]|[\0\xa0]")
+# Some releases, and text that was pasted, have spaces inside a field.
+_INNER_SPACE = _pattern(r" (?:(?=[%\],])|(?<=[@\[,] )|(?<=[%\]] )(?=@))")
 _MEMORY = _pattern(rf"\b(RAM|SWAP) ({_NUMBER})/({_NUMBER})MB")
 _TIME = _pattern(r"\b(\d\d)-(\d\d)-(\d{4}) (\d\d):(\d\d):(\d\d) RAM")
 _CPUS = _pattern(rf"\b(?:CPU|cpu) \[([^\[\]]*)\](?:@({_NUMBER}))?")
@@ -31,7 +33,7 @@ _RAIL = _pattern(rf"{_WORD} ({_NUMBER})(?:mW)?(?:/{_NUMBER}(?:mW)?){{1,2}}(?!\S)
 _LOADS, _CLOCKS = r"\d{1,3}%|\[\d{1,3}%(?:,\d{1,3}%)*\]", rf"{_NUMBER}|\[{_NUMBER}(?:,{_NUMBER})*\]"
 _UNIT = _pattern(
     r"(?<!\S)(GR3D\d?|EMC|NVDLA\d|PVA\d|NVENC\d?|NVDEC\d?|NVJPG\d?|VIC|OFA|APE)(?:_FREQ)? "
-    rf"(?=\S)(?:(off)|({_LOADS})?(?:@?({_CLOCKS}))?)(?!\S)"
+    rf"(?=\S)(?:(off)|({_LOADS})?(?:(@?)({_CLOCKS}))?)(?!\S)"
 )
 
 
@@ -44,7 +46,7 @@ class Line:
 
 def parse_line(text: str) -> Line:
     """Raises ValueError for a line that is not tegrastats's."""
-    text = _CLUTTER.sub(" ", text)
+    text = _INNER_SPACE.sub("", " ".join(_CLUTTER.sub(" ", text).split()))
     memory = {kind: (int(used), int(total)) for kind, used, total in reversed(_MEMORY.findall(text))}
     if "RAM" not in memory:
         raise ValueError("not a tegrastats line")
@@ -89,8 +91,10 @@ def _units(text: str) -> Iterator[Reading]:
     # A unit has several parts on some boards, and one that is gated reads 0. So the busiest and fastest counts.
     loads: dict[str, int] = {}
     clocks: dict[str, int] = {}
-    for name, off, load, clock in _UNIT.findall(text):
+    for name, off, load, at, number in _UNIT.findall(text):
         unit = "gpu" if name.startswith("GR3D") else name.lower().replace("nvdla", "dla")
+        # Only engines write a clock with no @. For these two, a bare number is a load that lost its % sign.
+        clock = number if at or unit not in ("gpu", "emc") else ""
         for found, written in ((loads, "0" if off else load), (clocks, clock)):
             if written:
                 found[unit] = max(found.get(unit, 0), *map(int, re.findall(r"\d+", written)))
