@@ -42,6 +42,11 @@ class JournalWriter:
             {"type": "done", "case": case, "status": status, "reason": reason, "stop": stop, "time": time.time()}
         )
 
+    def write_drift(self, case: int, ratio: float | None) -> None:
+        if ratio:
+            details = {"clock_drift_ratio": round(ratio, 4)}
+            self.write({"type": "facts", "case": case, "metrics": {}, "details": details, "figures": {}})
+
     def write_sample(self, t: float, readings: Sequence[Reading]) -> None:
         with self._lock:
             values: list[float | None] = [None] * len(self._columns)

@@ -79,7 +79,7 @@ class Measurement:
         deadline = began + case.timeout_seconds + (sustain or 0) - self._spent_seconds
         if not self._block_iterations:
             self._set_up(deadline)
-        round_began, slept = clock.now(), clock.suspended_seconds()
+        round_began, slept, drift = clock.now(), clock.suspended_seconds(), clock.Drift()
         worker.request(Session.lead_in, deadline, self._for_worker(), self._block_iterations, lead_in)
         # A round of one block has only the one end to hold against it.
         reference_before = self._reference(deadline) if seconds > MIN_BLOCK_SECONDS else None
@@ -90,6 +90,7 @@ class Measurement:
             self.journal.write({"type": "discarded", "case": self.index, "reason": "suspend"})
             return None
 
+        self.journal.write_drift(self.index, drift.notable_ratio())
         self._block_iterations = timed["block_iterations"]
         self._rounds.append(timed["samples"])
         self._measured_seconds += timed["end"] - timed["start"]

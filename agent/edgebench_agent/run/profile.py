@@ -55,12 +55,13 @@ def profile(run: RunContext) -> None:
     # The program may itself be edgebench, which would wait for ever for the lock that we hold.
     environment = {**os.environ, "EDGEBENCH_LOCK_DIR": str(run.folder.path)}
     with run.sampler.window(plan.sample_interval_seconds):
-        start = clock.now()
+        drift, start = clock.Drift(), clock.now()
         process = subprocess.Popen(run.job.command, env=environment)
         wait_status, usage = _wait_for(process, run.folder.cancel_request)
         end = clock.now()
         status = -os.WTERMSIG(wait_status) if os.WIFSIGNALED(wait_status) else os.WEXITSTATUS(wait_status)
         process.returncode = status
+    journal.write_drift(0, drift.notable_ratio())
     metrics = {"cpu_seconds": usage.ru_utime + usage.ru_stime}
     if usage.ru_maxrss * _MAXRSS_BYTES > _inherited_peak_bytes():
         metrics["peak_memory_bytes"] = usage.ru_maxrss * _MAXRSS_BYTES

@@ -14,6 +14,7 @@ RULES = (
     *(rule for maker in MAKERS for rule in maker.setup_rules),
     surroundings.on_battery,
     surroundings.quiet_profile,
+    surroundings.drifting_clock,
     surroundings.busy,
     throttling.by_heat,
     throttling.by_power_cap,

@@ -45,6 +45,23 @@ def quiet_profile(evidence: Evidence) -> Finding | None:
     )
 
 
+def drifting_clock(evidence: Evidence) -> Finding | None:
+    ratio = evidence.case.details.get("clock_drift_ratio")
+    if not isinstance(ratio, float):
+        return None
+    affected = "Its energy" if evidence.case.details.get("timer") == "cuda events" else "Its times, rates and energy"
+    way_out = (
+        "Under WSL2, run 'wsl --update' and 'wsl --shutdown' in Windows, and stop any time service inside it"
+        if evidence.system.get("wsl")
+        else "Let the time service finish correcting the date"
+    )
+    return Finding(
+        "clock-drift",
+        f"The system's clock ran {abs(ratio):.1%} {'faster' if ratio > 0 else 'slower'} than the hardware's counter "
+        f"during this case. {affected} may be off by as much. {way_out}, and run again.",
+    )
+
+
 def busy(evidence: Evidence) -> Finding | None:
     own_gpus = [one.labels for one in select(evidence.case.telemetry, names.GPU_UTILIZATION)]
     # The lowest sample: a GPU's utilization lags, so the first may still show the run before this one.
