@@ -9,12 +9,27 @@ from typing import Mapping
 _CHANGE_ARITHMETIC = (
     "NVIDIA_TF32_OVERRIDE",
     "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE",
+    "CUBLAS_EMULATE_SINGLE_PRECISION",
+    "CUBLAS_EMULATE_DOUBLE_PRECISION",
+    "HIPBLASLT_ALLOW_TF32",
     "ONEDNN_DEFAULT_FPMATH_MODE",
     "DNNL_DEFAULT_FPMATH_MODE",
     "PYTORCH_ENABLE_MPS_FALLBACK",
     "PYTORCH_MPS_FAST_MATH",
 )
-_WORTH_RECORDING = (*_CHANGE_ARITHMETIC, "CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
+# These choose a device, a kernel or a number of threads. Some GPUs do not run without them, so they stay set.
+_WORTH_RECORDING = (
+    *_CHANGE_ARITHMETIC,
+    "CUDA_VISIBLE_DEVICES",
+    "HIP_VISIBLE_DEVICES",
+    "ROCR_VISIBLE_DEVICES",
+    "HSA_OVERRIDE_GFX_VERSION",
+    "PYTORCH_MPS_PREFER_METAL",
+    "CUDA_LAUNCH_BLOCKING",
+    "ATEN_CPU_CAPABILITY",
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+)
 
 
 def arithmetic_overrides(environment: Mapping[str, str]) -> frozenset[str]:

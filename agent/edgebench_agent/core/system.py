@@ -32,6 +32,8 @@ class Device(_Chip, total=False):
     threads: Count
     # The label of this chip's telemetry.
     gpu: Name
+    # Why a runtime that lists it cannot compute on it.
+    fault: Text
 
 
 class Jetson(TypedDict, total=False):
@@ -80,6 +82,7 @@ class System(TypedDict, total=False):
     environment: dict[Name, Text]
     sensors: list[SensorStatus]
     devices: list[Device]
+    unusable_devices: list[Device]
 
 
 def known(shape: type[_Facts], /, **facts: object) -> _Facts:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,12 @@ from typing import Any, Callable
 
 from edgebench_agent.core.case import Details
 from edgebench_agent.timing.calls import Calls
+
+_NO_MEMORY = re.compile(
+    r"out of memory|(can't|cannot|failed to) allocate memory|not enough memory|alloc(ation)?_failed|bad_alloc", re.I
+)
+# While wording its own error, torch asks NVML what Tegra's cannot answer. It then calls that a bug to report.
+_NO_MEMORY_ON_TEGRA = re.compile(r"NVML_SUCCESS == r INTERNAL ASSERT FAILED.{0,500}CUDACachingAllocator")
 
 HUB_PREFIX = "hf:"
 
@@ -89,17 +96,16 @@ class Task:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    said = str(error).lower()
-    return isinstance(error, MemoryError) or any(
-        sign in said for sign in ("out of memory", "can't allocate memory", "alloc_failed")
-    )
+    return isinstance(error, MemoryError) or any(sign.search(str(error)) for sign in (_NO_MEMORY, _NO_MEMORY_ON_TEGRA))
 
 
 def describe_error(error: BaseException, users_files: Path | None = None) -> str:
     """One line, which names the place if that is in the user's own code."""
     lines = str(error).strip().splitlines()
     summary = ": ".join([type(error).__name__, *(line[:300] for line in lines[:1])])
-    if is_out_of_memory(error):
+    if _NO_MEMORY_ON_TEGRA.search(str(error)):
+        summary = "out of memory, which a Jetson's GPU shares with all programs. Try a smaller size, or close some."
+    elif is_out_of_memory(error):
         summary = f"out of memory. Try a smaller size. ({summary})"
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         if users_files in Path(frame.filename).parents:

@@ -49,7 +49,7 @@ def _pythons(runtime: Runtime, run: RunContext, system: System) -> list[System]:
 
 
 def _choose_python(kind: WorkerKind, pythons: list[System], system: System, worker: WorkerClient) -> System:
-    """The first in which the runtime sees a GPU, or else the first in which it works."""
+    """The first in which the runtime can compute on a GPU, or else the first in which it works."""
     problems = []
     chosen: System = {}
     for facts in pythons:

@@ -69,8 +69,10 @@ def rank_interpreters(system: System, runtimes: Sequence[Runtime] = RUNTIMES) ->
 
     def rank(one: Interpreter) -> tuple[int, ...]:
         missing = sum(not one.has(runtime) for runtime in runtimes)
-        blind = sum(bool(runtime.gpu_obstacle({**system, **one.facts()})) for runtime in runtimes)
-        return bool(one.problem), missing, blind
+        with_it: System = {**system, **one.facts()}
+        blind = sum(bool(runtime.gpu_obstacle(with_it)) for runtime in runtimes)
+        doubtful = sum(bool(runtime.gpu_doubt(with_it)) for runtime in runtimes)
+        return bool(one.problem), missing, blind, doubtful
 
     return sorted(distinct.values(), key=rank)
 

@@ -62,11 +62,13 @@ def _place(case: Case, runtimes: Mapping[Runtime, FoundRuntime]) -> Iterator[Pla
         return
     # A runtime lists them best first.
     present = [device["device"] for device in found.system["devices"]]
-    wanted = {"auto": present[:1], "all": present, "gpus": list(filter(is_gpu, present)), "cuda": ["cuda:0"]}
+    faults = {device["device"]: device["fault"] for device in found.system.get("unusable_devices", [])}
+    listed = [*faults, *present]
+    wanted = {"auto": present[:1], "all": listed, "gpus": list(filter(is_gpu, listed)), "cuda": ["cuda:0"]}
     for device in wanted.get(case.device, [case.device]):
         refusal = None
         if device not in present:
-            fault = runtime.device_fault(found.system, device)
+            fault = faults.get(device) or runtime.device_fault(found.system, device)
             absence = f"this host has no {device}. It has: {', '.join(present)}."
             refusal = ("failed", fault) if fault else ("skipped", absence)
         yield Placed(replace(case, device=device), refusal)

@@ -26,5 +26,7 @@ class Runtime:
     read_build: Callable[[str], System] = lambda source: {}
     # Why this build will not see the system's GPU, as far as the versions tell.
     gpu_obstacle: Callable[[System], str | None] = lambda system: None
+    # Why it probably cannot compute on that GPU. Only trying it will tell.
+    gpu_doubt: Callable[[System], str | None] = lambda system: None
     # Why it does not offer a device that the system does have. That fails a case, where mere absence skips it.
     device_fault: Callable[[System, str], str | None] = lambda system, device: None

@@ -59,7 +59,7 @@ SHAPES: dict[str, Any] = {
     "Histogram": Annotated[list[tuple[Positive, Annotated[int, Meta(ge=1, le=2**62)]]], Meta(min_length=1)],
     "Estimate": dict[Name, Positive],
 }
-_LONGEST_LISTS = {"gpus": 256, "devices": 256, "cases": 100_000}
+_LONGEST_LISTS = {"gpus": 256, "devices": 256, "unusable_devices": 256, "cases": 100_000}
 # Required, although they are declared among keys that may be missing.
 _REQUIRED = {"Gpu": {"index"}, "Device": {"device"}, "PowerMode": {"name"}, "SensorStatus": {"name", "up"}}
 

@@ -1,14 +1,25 @@
-"""Why torch does not see a GPU that is there."""
+"""Why torch cannot use a GPU that is there."""
 
 from __future__ import annotations
 
+import re
+
 from edgebench_agent.core.system import System
+
+# The first CUDA that compiles for each major compute capability.
+_FIRST_CUDA = {8: (11, 0), 9: (11, 8), 10: (12, 8), 11: (13, 0), 12: (12, 8)}
+_OLDEST_GPU_OF_CUDA_13 = (7, 5)
 
 
 def why_no_cuda(system: System) -> str | None:
     """None if torch has CUDA, or if the system has no NVIDIA GPU to miss."""
+    if any(device["device"].startswith("cuda") for device in system.get("devices", [])):
+        return None
+    for device in system.get("unusable_devices", []):
+        if device["device"].startswith("cuda"):
+            return device.get("fault")
     hardware = _nvidia_hardware(system)
-    if hardware is None or any(device["device"].startswith("cuda") for device in system.get("devices", [])):
+    if hardware is None:
         return None
     return cuda_obstacle(system) or (
         f"{_torch(system)} is built for CUDA {system['cuda']}, but cannot use {hardware}. "
@@ -34,6 +45,30 @@ def cuda_obstacle(system: System) -> str | None:
             f"{system['driver_cuda']}. Install a build that suits the driver, or upgrade the driver."
         )
     return None
+
+
+def cuda_doubt(system: System) -> str | None:
+    """Why the build has no kernels made for any GPU here. It may still run, if the driver can translate older ones."""
+    cuda = _numbers(system.get("cuda") or "")
+    capabilities = [gpu["compute_capability"] for gpu in system.get("gpus", []) if "compute_capability" in gpu]
+    ways_out = [_cuda_needed(_numbers(capability), cuda) for capability in capabilities]
+    if not (cuda and ways_out and all(ways_out)):
+        return None
+    return (
+        f"{_torch(system)} is built for CUDA {system['cuda']}, which has no kernels for {_nvidia_hardware(system)} "
+        f"(sm_{capabilities[0].replace('.', '')}). Install a build for {ways_out[0]}, or name a Python that has one."
+    )
+
+
+def _cuda_needed(capability: tuple[int, ...], cuda: tuple[int, ...]) -> str | None:
+    if cuda >= (13,) and capability < _OLDEST_GPU_OF_CUDA_13:
+        return "CUDA 12.6 or earlier"
+    first = _FIRST_CUDA.get(capability[0], ())
+    return "CUDA {}.{} or later".format(*first) if cuda < first else None
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)))
 
 
 def _nvidia_hardware(system: System) -> str | None:

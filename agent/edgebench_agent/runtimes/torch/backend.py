@@ -15,11 +15,11 @@ import torch
 from edgebench_agent.base.os.memory import available_bytes
 from edgebench_agent.base.os.sysroot import sysroot
 from edgebench_agent.base.units import format_bytes
-from edgebench_agent.core.system import Device, System
+from edgebench_agent.core.system import Device, System, known
 from edgebench_agent.core.task import Facts, Skip, Task
 from edgebench_agent.devices.nvidia import cuda_driver
 from edgebench_agent.runtimes.backend import Backend
-from edgebench_agent.runtimes.torch import tf32
+from edgebench_agent.runtimes.torch import tf32, trial
 from edgebench_agent.runtimes.torch.profiling import profile_on_cpu, profile_on_cuda
 from edgebench_agent.timing.blocks import clock_timer
 from edgebench_agent.timing.statistics import median
@@ -39,7 +39,7 @@ class TorchBackend(Backend):
     @staticmethod
     @abstractmethod
     def devices() -> list[Device]:
-        """Those of this kind that torch can use."""
+        """Those of this kind that torch lists. One that it cannot compute on has a `fault`."""
 
     def select(self) -> None:
         """Makes this the current device of its kind."""
@@ -93,8 +93,9 @@ class MpsBackend(TorchBackend):
 
     @staticmethod
     def devices() -> list[Device]:
-        # Before torch 2.0, MPS has no way to wait for its work, so it cannot be timed.
-        return [{"device": "mps"}] if hasattr(torch, "mps") and torch.backends.mps.is_available() else []
+        if not (hasattr(torch.backends, "mps") and torch.backends.mps.is_available()):
+            return []
+        return [known(Device, device="mps", fault=trial.mps_fault())]
 
     def synchronize(self) -> None:
         torch.mps.synchronize()
@@ -111,7 +112,17 @@ class CudaBackend(TorchBackend):
 
     @staticmethod
     def devices() -> list[Device]:
-        return [_describe_cuda(index) for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
+        count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+        devices = [_describe_cuda(index) for index in range(count)]
+        # A trial leaves a context in the GPU's memory, so one GPU speaks for all of its architecture.
+        proven = set()
+        for device in devices:
+            if device["compute_capability"] not in proven:
+                if fault := trial.cuda_fault(device):
+                    device["fault"] = fault
+                else:
+                    proven.add(device["compute_capability"])
+        return devices
 
     def select(self) -> None:
         torch.cuda.set_device(self.device)
@@ -169,8 +180,12 @@ BACKENDS: dict[str, type[TorchBackend]] = {"cuda": CudaBackend, "mps": MpsBacken
 
 
 def describe() -> System:
-    devices = [device for kind in BACKENDS.values() for device in kind.devices()]
-    return {"torch": str(torch.__version__), "cuda": torch.version.cuda or None, "devices": devices}
+    listed = [device for kind in BACKENDS.values() for device in kind.devices()]
+    devices = [device for device in listed if "fault" not in device]
+    system: System = {"torch": str(torch.__version__), "cuda": torch.version.cuda or None, "devices": devices}
+    if unusable := [device for device in listed if "fault" in device]:
+        system["unusable_devices"] = unusable
+    return system
 
 
 def open_backend(device: str, inherits_environment: bool, runs_users_code: bool) -> Backend:

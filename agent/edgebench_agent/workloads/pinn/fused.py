@@ -33,9 +33,7 @@ class Kernels:
     update: Kernel
 
 
-@functools.lru_cache(maxsize=None)
-def kernels(device: torch.device) -> Kernels:
-    """Raises CudaError where NVRTC is missing, or the GPU has too little shared memory."""
+def compile_kernels(capability: tuple[int, int]) -> bytes:
     q, far = 1 / KAPPA**2, cmath.exp(-1j * KAPPA)
     reals = {
         "Q_REAL": q.real,
@@ -53,8 +51,13 @@ def kernels(device: torch.device) -> Kernels:
         "SHARE_STRIDE": _SHARE_STRIDE,
         **{name: f"({value:.9e}f)" for name, value in reals.items()},
     }
-    source = Path(__file__).with_suffix(".cu").read_text()
-    image = compile_cuda(source, torch.cuda.get_device_capability(device), constants)
+    return compile_cuda(Path(__file__).with_suffix(".cu").read_text(), capability, constants)
+
+
+@functools.lru_cache(maxsize=None)
+def kernels(device: torch.device) -> Kernels:
+    """Raises CudaError where NVRTC is missing, or the GPU has too little shared memory."""
+    image = compile_kernels(torch.cuda.get_device_capability(device))
     torch.cuda.synchronize(device)  # makes torch's context current, for the module to load into
     module = load_module(image)
     return Kernels(

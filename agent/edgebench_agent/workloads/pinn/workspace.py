@@ -7,6 +7,7 @@ from typing import Callable
 import torch
 from torch import Tensor
 
+from edgebench_agent.runtimes.torch.trial import require_strided_outputs
 from edgebench_agent.workloads.pinn import problem
 from edgebench_agent.workloads.pinn.layout import Layout
 from edgebench_agent.workloads.pinn.passes import TrainingPass, record_forward
@@ -27,6 +28,7 @@ def forward_call(device: torch.device, layout: Layout) -> Callable[[], Tensor]:
 
 
 def evaluation(flat: Tensor, layout: Layout) -> Callable[[], tuple[Tensor, Tensor]]:
+    require_strided_outputs(flat.device)
     passes = TrainingPass(flat, layout)
 
     def evaluate() -> tuple[Tensor, Tensor]:
