@@ -123,7 +123,7 @@ class RoundRecord(_RoundExtras):
     start: Number
     end: Number
     samples: Samples
-    iterations: Count
+    iterations: Positive
     reference: Positive | None
     # How much of the case is done, from 0 to 1.
     progress: Share
