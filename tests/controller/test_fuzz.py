@@ -84,7 +84,7 @@ def use_everywhere(host, traces=None):
     json.dumps(result.as_json(), allow_nan=False)
     render_result(result, "csv")
     comparison = compare_hosts([([whole], [host]), ([host], [whole])])
-    render_comparison(comparison, "old", "new", "table")
+    render_comparison(comparison, "table")
     both = [host, whole]
     render_report(
         Subject(RunResult(INFO, both), {host.name: traces} if traces else {}, find_outliers(both), "old", comparison)

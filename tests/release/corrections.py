@@ -9,5 +9,15 @@ A corrected field must still be there, but what it holds is not compared. Raw me
 """
 
 CORRECTED = {
-    "52afca6": {},
+    "52afca6": {
+        **dict.fromkeys(
+            [
+                f"{rows}.{field}"
+                for rows in ("json.rows", "outliers.behind", "csv")
+                for field in ("verdict", "reason", "ratio", "low", "high")
+            ],
+            "A verdict could disagree with its interval, and a disturbed run's ratio was not that of its times.",
+        ),
+        "outliers.ratio": "A disturbed run's ratio was not that of its times.",
+    },
 }

@@ -14,6 +14,8 @@ Details = Dict[str, Any]
 HOST_DEVICE = "host"
 # The workload of the cases in a tracker's report. No plan can name it.
 TRACKER_WORKLOAD = "tracker"
+# Kept among the parameters. They say how a case is judged and not what it does, so they are no part of its id.
+JUDGING_SETTINGS = ("require", "threshold")
 
 
 def is_gpu(device: str) -> bool:

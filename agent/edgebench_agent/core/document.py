@@ -9,9 +9,9 @@ from typing import Iterable, Mapping, Sequence, Union
 _PROSE_CHARACTERS = 24
 # How a status or a verdict is coloured.
 TONES = {
-    **dict.fromkeys(("failed", "unreachable", "lost", "slower", "now failing"), "bad"),
+    **dict.fromkeys(("failed", "unreachable", "lost", "slower", "worse", "now failing", "missed limit"), "bad"),
     **dict.fromkeys(("partial", "pending", "cancelled", "running", "skipped", "missing", "inconclusive"), "warn"),
-    **dict.fromkeys(("ok", "faster"), "good"),
+    **dict.fromkeys(("ok", "faster", "better"), "good"),
 }
 
 

@@ -20,13 +20,45 @@ class Metric:
     in_table: bool = True
     # In a table that is too wide, columns go in this order. 0 always stays.
     drop_order: int = 0
+    # False for one that also moves with other cases or with the clock, so that its change is not the case's.
+    is_judged: bool = True
+    # A user's own figure. It stays in the unit that its program gave it in, whatever that is.
+    is_figure: bool = False
 
     def format(self, value: float) -> str:
+        if self.is_figure:
+            digits = f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+            return f"{digits} {self.unit}".strip()
         return format_in(value, self.unit)
+
+
+# The time of one iteration. A result holds it beside its metrics, not among them.
+TIME = Metric("seconds", "s", "lower", "time")
+# Where a case declares several, its time is judged for the first of them.
+UNITS_OF_WORK = ("items", "flops", "bytes")
+WORK_RATES = {f"{unit}_per_second": unit for unit in UNITS_OF_WORK}
 
 
 # What any case may have, beside its workload's own.
 COMMON_METRICS = (
-    Metric("peak_ratio", "%", "higher", "peak", "of peak", drop_order=10),
+    Metric("peak_ratio", "%", "higher", "peak", "of peak", drop_order=10, is_judged=False),
     Metric("peak_memory_bytes", "B", "lower", "memory", drop_order=1),
 )
+# The first ending that fits a name gives its unit.
+_UNITS_BY_ENDING = {
+    "flops_per_second": "FLOP/s",
+    "bytes_per_second": "B/s",
+    "_per_second": "/s",
+    "_seconds": "s",
+    "_bytes": "B",
+    "_ratio": "%",
+    "_hertz": "Hz",
+}
+
+
+def undeclared_metric(name: str) -> Metric:
+    """Energy, or a metric that no table shows, such as `settled_ratio`. Its name says what it is."""
+    if name.startswith("joules."):
+        return Metric(name, "J", "lower", f"{name.partition('.')[2]} energy")
+    unit = next((unit for ending, unit in _UNITS_BY_ENDING.items() if name.endswith(ending)), "")
+    return Metric(name, unit, "higher" if unit.endswith("/s") else "lower" if unit in ("s", "B") else None)

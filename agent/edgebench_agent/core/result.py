@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Dict, Mapping
 
 from edgebench_agent.core import names
-from edgebench_agent.core.case import Details, Params, is_gpu
+from edgebench_agent.core.case import JUDGING_SETTINGS, Details, Params, is_gpu
 from edgebench_agent.core.values import (
     Amount,
     CaseStatus,
@@ -24,6 +24,8 @@ from edgebench_agent.core.values import (
 from edgebench_agent.timing.statistics import Estimate
 
 FORMAT = 1
+# The exit status for a case that got worse, or missed a limit.
+REGRESSION_STATUS = 3
 # These are null when empty, so that a program can read them without checking.
 _ALWAYS_PRESENT = {"label", "commit", "error", "reason"}
 # Plain mappings, so that reading a result drops no fact that this release does not know.
@@ -60,6 +62,17 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Limit:
+    """One condition of a plan's `require`, and how the case did."""
+
+    metric: Name
+    condition: Name
+    is_met: bool
+    message: Text
+    value: Number | None = None
+
+
+@dataclass(frozen=True)
 class CaseResult:
     id: Text
     workload: Name
@@ -78,18 +91,24 @@ class CaseResult:
     intervals: dict[Name, tuple[Number, Number]] | None = None
     round_metrics: dict[Name, list[Number]] | None = None
     details: Details = field(default_factory=dict)
-    # What a command printed, under the user's own names.
+    # The user's own figures, under the user's own names. They are among the metrics too.
     figures: dict[Name, Number] | None = None
     energy: list[Energy] = field(default_factory=list)
     telemetry: list[Summary] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    limits: list[Limit] | None = None
+
+    @property
+    def missed_limits(self) -> list[str]:
+        return [limit.message for limit in self.limits or () if not limit.is_met]
 
     def with_metrics(self, **more: float) -> CaseResult:
         return dataclasses.replace(self, metrics={**self.metrics, **more})
 
     def key_without(self, parameter: str) -> str:
         """The same for the cases of one device that differ only in that parameter."""
-        return json.dumps([self.device, self.workload, {**self.params, parameter: None}], sort_keys=True)
+        blanked = dict.fromkeys([parameter, *JUDGING_SETTINGS])
+        return json.dumps([self.device, self.workload, {**self.params, **blanked}], sort_keys=True)
 
 
 @dataclass(frozen=True)
@@ -131,6 +150,8 @@ class RunResult:
 
     @property
     def exit_status(self) -> int:
+        if any(case.missed_limits for host in self.hosts for case in host.cases):
+            return REGRESSION_STATUS
         return 0 if all(host.succeeded for host in self.hosts) else 1
 
     def as_json(self) -> dict[str, Any]:

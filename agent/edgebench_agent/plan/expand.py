@@ -11,11 +11,12 @@ from typing import Any, Iterator
 
 from edgebench_agent.base.errors import quoted
 from edgebench_agent.base.units import parse_duration, parse_sample_interval
-from edgebench_agent.core.case import HOST_DEVICE, Case, Params, case_id
+from edgebench_agent.core.case import HOST_DEVICE, JUDGING_SETTINGS, Case, Params, case_id
 from edgebench_agent.core.task import HUB_PREFIX
 from edgebench_agent.plan.attachments import Attachments
 from edgebench_agent.plan.document import Mapping, Node, Place, Scalar, Sequence
 from edgebench_agent.plan.hub import Hub
+from edgebench_agent.plan.judging import check_judging, judging_settings
 from edgebench_agent.plan.model import Plan
 from edgebench_agent.plan.values import accepts, as_mapping, axes, refuse_unknown_keys, single
 from edgebench_agent.workloads.definition import Workload
@@ -57,6 +58,8 @@ class _Entry:
     place: Place
     workload: Workload
     axes: dict[tuple[str, ...], list[Any]]
+    # `require` and `threshold`, which are read against each case's own metrics.
+    judging: dict[str, Node]
 
 
 def expand_plan(document: Node, default_name: str, folder: Path, hub: Hub) -> Plan:
@@ -103,8 +106,12 @@ def _defaults(top: Mapping) -> dict[str, Node]:
         return {}
     defaults = as_mapping(top.values["defaults"], "defaults")
     tables = [SETTINGS, *(workload.parameters for workload in WORKLOADS.values())]
-    refuse_unknown_keys(defaults, dict.fromkeys(name for table in tables for name in table), "defaults has no key")
+    known = dict.fromkeys(name for table in (*tables, JUDGING_SETTINGS) for name in table)
+    refuse_unknown_keys(defaults, known, "defaults has no key")
     for name, node in defaults.values.items():
+        if name in JUDGING_SETTINGS:
+            check_judging(name, node)
+            continue
         # A default that no workload would take is a mistake even where no entry uses it.
         *others, first = [table[name] for table in reversed(tables) if name in table]
         if not any(accepts(node, name, parameter) for parameter in others):
@@ -117,7 +124,7 @@ def _entry(mapping: Mapping, defaults: dict[str, Node]) -> _Entry:
         raise mapping.place.error(f"this entry has no 'workload'. Add one of: {', '.join(WORKLOADS)}.")
     workload = WORKLOADS[single(mapping.values["workload"], "workload", choice(*WORKLOADS))]
     parameters = {**workload.parameters, **SETTINGS}
-    refuse_unknown_keys(mapping, [*parameters, "workload"], f"{workload.name} has no parameter")
+    refuse_unknown_keys(mapping, [*parameters, *JUDGING_SETTINGS, "workload"], f"{workload.name} has no parameter")
     written = {**defaults, **mapping.values}
     found = {}
     for name, parameter in parameters.items():
@@ -127,7 +134,7 @@ def _entry(mapping: Mapping, defaults: dict[str, Node]) -> _Entry:
             raise mapping.place.error(f"{workload.name} needs '{name}'. Add it to this entry.")
         elif parameter.default is not None:
             found[name,] = [parameter.default]
-    return _Entry(mapping.place, workload, found)
+    return _Entry(mapping.place, workload, found, {name: written[name] for name in JUDGING_SETTINGS if name in written})
 
 
 def _cases(entry: _Entry, hub: Hub) -> Iterator[Case]:
@@ -148,7 +155,7 @@ def _cases(entry: _Entry, hub: Hub) -> Iterator[Case]:
         yield Case(
             id=case_id(workload.name, {name: value for name, value in params.items() if name not in unnamed}),
             workload=workload.name,
-            params=params,
+            params={**params, **judging_settings(entry.judging, workload.name, params)},
             device=device if workload.runtime(params).has_devices else HOST_DEVICE,
             budget_seconds=budget or DEFAULT_BUDGET_SECONDS,
             timeout_seconds=timeout,

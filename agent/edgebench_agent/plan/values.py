@@ -42,9 +42,9 @@ def axes(node: Node, name: str, parameter: Parameter) -> dict[tuple[str, ...], l
     """The values to try, by the path of the parameter that they are for: ('size',) or ('args', 'batch')."""
     convert = parameter.convert
     if parameter.shape is Shape.AXIS:
-        return {(name,): [single(item, name, convert) for item in _items(node, name)]}
+        return {(name,): [single(item, name, convert) for item in items_of(node, name)]}
     if parameter.shape is Shape.LIST:
-        return {(name,): [[single(item, name, convert) for item in _items(node, name)]]}
+        return {(name,): [[single(item, name, convert) for item in items_of(node, name)]]}
     mapping = as_mapping(node, name)
     found: dict[tuple[str, ...], list[Any]] = {}
     for key, value in mapping.values.items():
@@ -54,12 +54,24 @@ def axes(node: Node, name: str, parameter: Parameter) -> dict[tuple[str, ...], l
             )
         label = f"{name}.{key}"
         if parameter.shape is Shape.NAMED_DATA:
-            found[name, key] = [_data(item) for item in _items(value, label)]
+            found[name, key] = [_data(item) for item in items_of(value, label)]
         elif parameter.shape is Shape.NAMED_AXES:
-            found[name, key] = [single(item, label, convert) for item in _items(value, label)]
+            found[name, key] = [single(item, label, convert) for item in items_of(value, label)]
         else:
-            found[name, key] = [single(value, label, convert)]
+            found[name, key] = [_record(value, label, parameter)]
     return found
+
+
+def _record(node: Node, name: str, parameter: Parameter) -> Any:
+    required = [key for key, field in parameter.fields.items() if field.required]
+    if isinstance(node, Scalar) and required:
+        return single(node, name, parameter.fields[required[0]].convert)
+    record = as_mapping(node, name)
+    refuse_unknown_keys(record, parameter.fields, f"{name} has no key")
+    for key in required:
+        if key not in record.values:
+            raise record.place.error(f"{name} needs '{key}'. Add it.")
+    return {key: single(value, f"{name}.{key}", parameter.fields[key].convert) for key, value in record.values.items()}
 
 
 def accepts(node: Node, name: str, parameter: Parameter) -> bool:
@@ -70,7 +82,7 @@ def accepts(node: Node, name: str, parameter: Parameter) -> bool:
     return True
 
 
-def _items(node: Node, name: str) -> list[Node]:
+def items_of(node: Node, name: str) -> list[Node]:
     if not isinstance(node, Sequence):
         return [node]
     if not node.items:

@@ -15,6 +15,7 @@ from edgebench_agent.results.latency import with_latencies
 from edgebench_agent.results.sustained import settled_rounds, sustained_facts
 from edgebench_agent.results.timeline import Timeline, Window
 from edgebench_agent.timing.statistics import estimate, median, median_interval
+from edgebench_agent.workloads.registry import figure_metrics
 
 _UNITS_OF_WORK = ("flops", "bytes", "items")
 
@@ -64,7 +65,9 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
     sustained = "sustain" in planned["params"]
     counted = settled_rounds(rounds) if sustained else rounds
     seconds = estimate([one["samples"] for one in counted])
-    by_round = {name: values[-len(counted) :] for name, values in records.round_metrics.items()}
+    own_names = figure_metrics(planned["workload"], planned["params"], records.figures)
+    every_round = {**records.round_metrics, **{own_names[name].name: its for name, its in records.figures.items()}}
+    by_round = {name: values[-len(counted) :] for name, values in every_round.items()}
     work = {unit: records.metrics[unit] for unit in _UNITS_OF_WORK if unit in records.metrics}
     metrics = {
         **records.metrics,
@@ -80,7 +83,7 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
     _add_peak(metrics, details, device, telemetry)
     averaged = any(one.get("power_is_averaged") for one in system.get("gpus", []) if str(one["index"]) == gpu)
     energy = energy_of(counted, own_timeline, work, averaged)
-    figures = {name: median(values) for name, values in records.figures.items()} or None
+    figures = {name: metrics[own_names[name].name] for name in records.figures} or None
     intervals = {name: median_interval(values) for name, values in by_round.items() if len(values) > 1}
     result = replace(result, intervals=intervals or None, round_metrics=by_round or None)
     result = replace(result, seconds=seconds, metrics=metrics, details=details, figures=figures, energy=energy)

@@ -12,6 +12,7 @@ from edgebench_agent.journal.reader import JournalError, parse_records
 from edgebench_agent.journal.records import JOURNAL_FORMAT, EndRecord, Record, SampleRecord
 from edgebench_agent.results.case_result import CaseRecords, case_result
 from edgebench_agent.results.findings.registry import findings_for
+from edgebench_agent.results.limits import with_limits
 from edgebench_agent.results.relations import relate
 from edgebench_agent.results.timeline import Series, Timeline, Window
 from edgebench_agent.workloads.registry import workload_named
@@ -110,4 +111,4 @@ class Fold:
         measured = (case_result(records, self.timeline, self.system) for records in self.cases)
         cases = relate([workload_named(case.workload).derive(case, system) for case in measured])
         judged = [replace(case, findings=findings_for(Evidence(own_view(case), system, idle))) for case in cases]
-        return HostResult(host, status, error, self.system, judged)
+        return HostResult(host, status, error, self.system, list(map(with_limits, judged)))

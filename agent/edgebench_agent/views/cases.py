@@ -10,7 +10,9 @@ from edgebench_agent.base.units import format_seconds, three_digits, with_prefix
 from edgebench_agent.core import names
 from edgebench_agent.core.case import TRACKER_WORKLOAD, Params, is_gpu
 from edgebench_agent.core.document import Column
+from edgebench_agent.core.metric import Metric
 from edgebench_agent.core.result import CaseResult, hottest_celsius, own_view, select
+from edgebench_agent.results.measures import Measure, measures_of
 from edgebench_agent.workloads.registry import metrics_of, workload_named
 
 _LABEL_WIDTH = 44
@@ -39,10 +41,10 @@ def case_table(cases: Sequence[CaseResult]) -> tuple[list[Column], list[list[str
 
 def case_columns(cases: Sequence[CaseResult]) -> list[Column]:
     """Other rates stand beside the rate. Then come the metrics, those that are dropped last first."""
-    declared = {one.title or one.name: one for case in cases for one in metrics_of(case) if one.in_table}
+    declared = {_title(one): one for case in cases for one in metrics_of(case) if one.in_table}
     columns = [Column(title, is_number=True, drop_order=one.drop_order) for title, one in declared.items()]
     columns.append(Column("bound", drop_order=4))
-    rates = [title for title, one in declared.items() if one.unit.endswith("/s")]
+    rates = [title for title, one in declared.items() if one.unit.endswith("/s") or one.is_figure]
     columns.sort(key=lambda one: (one.title not in rates, -(one.drop_order or math.inf)))
     return [*_TIMING_COLUMNS, *columns, *_TELEMETRY_COLUMNS]
 
@@ -54,12 +56,11 @@ def case_cells(case: CaseResult) -> dict[str, str]:
     if case.seconds is None:
         return {"case": label, "time": case.status}
     half_width, on_gpu, celsius = case.seconds.relative_half_width, is_gpu(case.device), hottest_celsius(case.telemetry)
-    measured = (one for one in metrics_of(case) if one.name in case.metrics)
     return {
-        **{one.title or one.name: one.format(case.metrics[one.name]) for one in measured},
+        **{_title(one.metric): _with_spread(one) for one in measures_of(case).values()},
         "case": label + (" (partial)" if case.status == "partial" else ""),
         "time": format_seconds(case.seconds.median),
-        "±": "" if half_width is None else f"{half_width:.{int(half_width < 0.0995)}%}",
+        "±": "" if half_width is None else _percent(half_width),
         "rate": rate(case),
         "bound": case.details.get("bound", ""),
         "load": _mean(case, names.GPU_UTILIZATION if on_gpu else names.CPU_UTILIZATION, 100, "%"),
@@ -67,6 +68,22 @@ def case_cells(case: CaseResult) -> dict[str, str]:
         "W": _mean(case, names.MODULE_POWER, 1) or _mean(case, names.GPU_POWER, 1),
         "°C": "" if celsius is None else f"{celsius:.0f}",
     }
+
+
+def _title(metric: Metric) -> str:
+    return metric.title or metric.name
+
+
+def _with_spread(measure: Measure) -> str:
+    """A user's figure has no column of its own for its interval."""
+    text, interval = measure.metric.format(measure.value), measure.interval
+    if not (measure.metric.is_figure and interval and measure.value and interval[0] < interval[1]):
+        return text
+    return f"{text} ±{_percent((interval[1] - interval[0]) / 2 / abs(measure.value))}"
+
+
+def _percent(share: float) -> str:
+    return f"{share:.{int(share < 0.0995)}%}"
 
 
 def rate(case: CaseResult, stage: str = "") -> str:
@@ -93,7 +110,6 @@ def case_remarks(case: CaseResult) -> list[str]:
         remarks.append(f"first throttled after {after} by {case.details['first_throttle_reason']}")
     if "best_work_per_joule" in case.details:
         remarks.append("the best work per joule of these power modes, by the module's energy")
-    remarks += [f"{name} = {value:g}" for name, value in (case.figures or {}).items()]
     return remarks
 
 

@@ -63,7 +63,7 @@ def _device_line(host: HostResult, device: str) -> str:
 
 
 def notes_on(cases: list[CaseResult]) -> Iterator[str]:
-    """Remarks, then findings. What holds for several cases is said once."""
+    """Missed limits, remarks, then findings. What holds for several cases is said once."""
     remarks: dict[str, list[CaseResult]] = {}
     findings: dict[str, dict[str, list[CaseResult]]] = {}
     for case in cases:
@@ -71,6 +71,8 @@ def notes_on(cases: list[CaseResult]) -> Iterator[str]:
             remarks.setdefault(said, []).append(case)
         for finding in case.findings:
             findings.setdefault(finding.code, {}).setdefault(finding.message, []).append(case)
+    for case in cases:
+        yield from (f"! {case_label(case.workload, case.params)}: {missed}" for missed in case.missed_limits)
     for remark, concerned in remarks.items():
         yield f"{_subject(concerned, cases)}: {remark}"
     for code, messages in findings.items():

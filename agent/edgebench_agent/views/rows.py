@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Collection, Dict, Iterator, Union
 
-from edgebench_agent.core.case import normal_form
+from edgebench_agent.core.case import JUDGING_SETTINGS, normal_form
 from edgebench_agent.core.result import CaseResult, RunResult, clock_hertz, hottest_celsius, own_view, power_watts
 from edgebench_agent.views.text import csv_rows
-from edgebench_agent.workloads.registry import WORKLOADS
+from edgebench_agent.workloads.registry import WORKLOADS, figure_metrics
 
 Row = Dict[str, Union[str, float, None]]
 
@@ -39,9 +39,10 @@ def _table(result: RunResult) -> tuple[list[str], list[Row]]:
             rows.append({**place, "status": host.status, "reason": host.error})
         for case in host.cases:
             own = {_free(name, taken, "params"): value for name, value in _axes(case)}
-            rows.append({**place, **_described(case), **_measured(case), **own})
-    axes = {name for row in rows for name in row} - _FIXED - measured
-    return [*_FIRST, *sorted(measured), *_CONDITIONS, *sorted(axes)], rows
+            rows.append({**place, **_described(case), **_measured(case), **own, **_judged(case)})
+    last = {name: None for host in result.hosts for case in host.cases for name in _judged(case)}
+    axes = {name for row in rows for name in row}.difference(_FIXED, measured, last)
+    return [*_FIRST, *sorted(measured), *_CONDITIONS, *sorted(axes), *last], rows
 
 
 def _described(case: CaseResult) -> Row:
@@ -60,19 +61,36 @@ def _described(case: CaseResult) -> Row:
 
 
 def _measured(case: CaseResult) -> Row:
+    figures = _figure_columns(case)
     return {
-        **{_free(name, _FIXED, "metrics"): value for name, value in case.metrics.items()},
+        **{_free(name, _FIXED, "metrics"): value for name, value in case.metrics.items() if name not in figures},
         **{f"joules.{energy.scope}": energy.joules for energy in case.energy},
         **{f"figures.{name}": value for name, value in (case.figures or {}).items()},
         "findings": " ".join(finding.code for finding in case.findings),
     }
 
 
+def _figure_columns(case: CaseResult) -> dict[str, str]:
+    """By their names as metrics."""
+    figures = figure_metrics(case.workload, case.params, case.figures or ())
+    return {metric.name: f"figures.{name}" for name, metric in figures.items()}
+
+
+def _judged(case: CaseResult) -> Row:
+    figures = _figure_columns(case)
+    ends: Row = {
+        f"{figures.get(name, name)}.{end}": value
+        for name, interval in (case.intervals or {}).items()
+        for end, value in zip(("low", "high"), interval)
+    }
+    return {**ends, "missed_limits": "; ".join(case.missed_limits)} if case.limits else ends
+
+
 def _axes(case: CaseResult) -> Iterator[tuple[str, str | float | None]]:
     """The parameters that tell cases apart. A value that is itself a list or a mapping is given as JSON."""
     declared = WORKLOADS[case.workload].parameters if case.workload in WORKLOADS else {}
     for name, value in case.params.items():
-        if name not in declared or declared[name].in_id:
+        if name not in JUDGING_SETTINGS and (name not in declared or declared[name].in_id):
             flat = {f"{name}.{key}": one for key, one in value.items()} if isinstance(value, dict) else {name: value}
             yield from ((key, normal_form(one) if isinstance(one, (list, dict)) else one) for key, one in flat.items())
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any, Callable, Mapping
 
@@ -14,7 +14,7 @@ from edgebench_agent.core.case import Params
 class Shape(enum.Enum):
     AXIS = "a value, or a list of values that each give a case"
     LIST = "a list that is one value"
-    NAMED_VALUES = "a mapping of single values"
+    NAMED_RECORDS = "a mapping of mappings with the keys of `fields`; a single value stands for a required one"
     NAMED_AXES = "a mapping of axes"
     NAMED_DATA = "a mapping of axes whose values are any data"
 
@@ -26,6 +26,7 @@ class Parameter:
     required: bool = False
     shape: Shape = Shape.AXIS
     in_id: bool = True
+    fields: Mapping[str, Parameter] = field(default_factory=dict)
 
 
 def check_parameters(declared: Mapping[str, Parameter], stored: Params) -> None:

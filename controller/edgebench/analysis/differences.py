@@ -1,10 +1,11 @@
 """What else differed between two measurements."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from edgebench_agent.base.units import three_digits
 from edgebench_agent.core import names
+from edgebench_agent.core.case import is_gpu
 from edgebench_agent.core.result import (
     CaseResult,
     HostResult,
@@ -17,6 +18,7 @@ from edgebench_agent.core.result import (
     select,
 )
 from edgebench_agent.core.system import chip_name
+from edgebench_agent.timing.statistics import median
 
 _SYSTEM_FACTS = {
     **{name: name for name in ("driver", "torch", "kernel")},
@@ -52,6 +54,16 @@ def clock_explains(old: CaseResult, new: CaseResult, time_ratio: float) -> bool:
     if old.device != new.device or not before or not after or not _differ(before, after, _CLOCK_RATIO):
         return False
     return abs(math.log(time_ratio * after / before)) <= _UNEXPLAINED_SHARE * abs(math.log(time_ratio))
+
+
+def machine_slowdown(old: Sequence[CaseResult], new: Sequence[CaseResult]) -> float:
+    """How much longer the fixed reference took on the CPU, where nothing that was recorded says why."""
+    was, now = old[-1], new[-1]
+    before, after = ([seconds for case in side for seconds in case.reference_seconds] for side in (old, new))
+    if not before or not after or is_gpu(now.device) or was.device != now.device:
+        return 1.0
+    slowdown = median(after) / median(before)
+    return 1.0 if clock_explains(was, now, slowdown) else slowdown
 
 
 def _system_facts(system: StoredSystem) -> dict[str, object]:

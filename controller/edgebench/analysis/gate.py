@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from edgebench.analysis.compare import Comparison, Row, compare_hosts
+from edgebench.analysis.display import what_moved
 from edgebench.analysis.sides import Side, pair_with_run
 from edgebench.inventory.hosts import Host
+from edgebench_agent.core.metric import TIME
 from edgebench_agent.core.result import RunResult
 from edgebench_agent.plan.model import Plan
 
@@ -33,11 +35,22 @@ def run_gate(
 
 
 def suspects_of(comparison: Comparison) -> list[Row]:
-    return [row for row in comparison.rows if row.is_regression or _looks_slower(row, comparison.threshold)]
+    return [row for row in comparison.rows if row.is_regression or _looks_worse(row)]
 
 
-def _looks_slower(row: Row, threshold: float) -> bool:
-    return row.verdict == "inconclusive" and row.ratio is not None and row.ratio > 1 + threshold
+def _looks_worse(row: Row) -> set[str]:
+    """The metrics that could not be decided, and lie past their threshold on the bad side."""
+    names = {one.name for one in row.metrics if one.is_undecided and (one.worsening or 1) > 1 + one.threshold}
+    is_slow = row.verdict == "inconclusive" and (row.ratio or 1) > 1 + row.threshold
+    return names | {TIME.name} if is_slow else names
+
+
+def _still_looks_worse(first: Row, second: Row) -> bool:
+    """Whether anything that was clearly worse at first is still past its threshold."""
+    worse = {one.name for one in first.metrics if one.verdict == "worse"}
+    if any(one.name in worse and (one.worsening or 1) > 1 + one.threshold for one in second.metrics):
+        return True
+    return (first.verdict == "slower" or first.now_fails) and TIME.name in _looks_worse(second)
 
 
 def second_look(plan: Plan, hosts: Sequence[Host], suspects: Sequence[Row]) -> tuple[Plan, list[Host]]:
@@ -57,24 +70,21 @@ def confirmed(first: Comparison, second: Comparison) -> Comparison:
     again = {(row.host, row.device, row.case): row for row in second.rows}
     suspects = {id(row) for row in suspects_of(first)}
     rows = [
-        _settled(row, again.get((row.host, row.device, row.case)), first.threshold) if id(row) in suspects else row
-        for row in first.rows
+        _settled(row, again.get((row.host, row.device, row.case))) if id(row) in suspects else row for row in first.rows
     ]
     return replace(first, rows=rows)
 
 
-def _settled(first: Row, second: Row | None, threshold: float) -> Row:
+def _settled(first: Row, second: Row | None) -> Row:
     if second is None or (second.ratio is None and not second.is_regression):
         return replace(first, reason=_joined(first.reason, "it could not be measured again"))
-    # A second look that cannot tell does not clear a case that was clearly slower, and still looks so.
-    if second.is_regression or (first.is_regression and _looks_slower(second, threshold)):
+    # A limit is held against the run that is stored, so that `show` and the gate agree.
+    second = replace(second, missed_limits=first.missed_limits)
+    if second.is_regression or _still_looks_worse(first, second):
         found = second if second.is_regression else first
         return replace(found, reason=_joined(found.reason, "measured twice"))
-    seen = "failed" if first.ratio is None else f"took {first.ratio:.2f}×"
-    verdict = "inconclusive" if first.is_regression else second.verdict
-    return replace(
-        second, verdict=verdict, reason=_joined(second.reason, f"it {seen} at first, and was measured again")
-    )
+    seen = "it failed" if first.now_fails else f"it gave {what_moved(first) or f'{first.ratio:.2f}×'}"
+    return replace(second, reason=_joined(second.reason, f"{seen} at first, and was measured again"))
 
 
 def _joined(*parts: str | None) -> str:

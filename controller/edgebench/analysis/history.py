@@ -5,8 +5,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from edgebench.analysis.change import THRESHOLD
 from edgebench.store.results import Point
+from edgebench_agent.timing.change import THRESHOLD
 from edgebench_agent.timing.statistics import median
 
 # A level must hold for this many runs, on both sides of a step.

@@ -3,22 +3,23 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
-from edgebench.analysis.change import THRESHOLD, Timing, judge
-from edgebench.analysis.compare import Row
-from edgebench.analysis.differences import case_differences, clock_explains, system_differences
-from edgebench.analysis.timings import timings_of
+from edgebench.analysis.compare import Row, unpaired_row
+from edgebench.analysis.differences import system_differences
+from edgebench.analysis.display import what_moved
 from edgebench_agent.base.text import counted
+from edgebench_agent.core.metric import TIME, WORK_RATES
 from edgebench_agent.core.result import CaseResult, HostResult
 from edgebench_agent.core.system import chip_name
+from edgebench_agent.results.measures import measures_of, work_done
+from edgebench_agent.timing.change import THRESHOLD
 from edgebench_agent.timing.statistics import median
-from edgebench_agent.views.cases import case_label
 
 # In units of the spread among the peers, which differ a little by nature.
 _SPREADS = 3.0
 _MAD_TO_SIGMA = 1.4826
+_NEARLY_ZERO = 1e-30
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,20 @@ class Outlier:
     ratio: float
     differences: list[str]
     behind: list[Row]
+
+
+@dataclass(frozen=True)
+class _Entry:
+    host: HostResult
+    case: CaseResult
+
+
+@dataclass(frozen=True)
+class _Lag:
+    row: Row
+    typical: HostResult
+    # How many times worse than the typical host it is, in what put it behind.
+    factor: float
 
 
 def model_of(host: HostResult) -> str:
@@ -51,45 +66,58 @@ def find_outliers(hosts: Sequence[HostResult], threshold: float = THRESHOLD) -> 
 
 
 def _among(model: str, members: list[HostResult], threshold: float) -> Iterator[Outlier]:
-    results: dict[tuple[str, str, int], list[tuple[float, HostResult, CaseResult, Timing]]] = {}
+    results: dict[tuple[str, str, int], list[_Entry]] = {}
     for host in members:
-        for case, timing in zip(host.cases, timings_of(host), strict=True):
-            if timing and case.seconds:
-                results.setdefault((case.id, case.device, case.version), []).append(
-                    (case.seconds.p10, host, case, timing)
-                )
-    shared = [sorted(entries, key=lambda entry: entry[0]) for entries in results.values() if len(entries) > 1]
-    compared = Counter(host.name for entries in shared for _, host, _, _ in entries)
-    count = sum(compared.values())
-    behind: dict[str, list[tuple[Row, HostResult]]] = {}
+        for case in host.cases:
+            if case.seconds:
+                results.setdefault((case.id, case.device, case.version), []).append(_Entry(host, case))
+    shared = [entries for entries in results.values() if len(entries) > 1]
+    compared = Counter(entry.host.name for entries in shared for entry in entries)
+    behind: dict[str, list[_Lag]] = {}
     for entries in shared:
-        middle = (len(entries) - 1) // 2
-        typical_seconds, typical_host, typical, typical_timing = entries[middle]
-        deviations = sorted(abs(math.log(entry[0] / typical_seconds)) for entry in entries)
-        bar = _SPREADS * _MAD_TO_SIGMA * deviations[middle]
-        for seconds, host, case, timing in entries[middle + 1 :]:
-            if math.log(seconds / typical_seconds) <= bar:
-                continue
-            change = judge([typical_timing], [timing], threshold, count, partial(clock_explains, typical, case))
-            if change.verdict == "slower":
-                label, differences = case_label(case.workload, case.params), case_differences(typical, case)
-                row = Row(host.name, case.id, case.device, label, **vars(change), differences=differences)
-                behind.setdefault(host.name, []).append((row, typical_host))
+        lags: dict[str, _Lag] = {}
+        for lag in _lags(entries, threshold):
+            lags.setdefault(lag.row.host, lag)
+        for name, lag in lags.items():
+            behind.setdefault(name, []).append(lag)
     for host in members:
-        if entries_behind := sorted(behind.get(host.name, []), key=lambda entry: -(entry[0].ratio or 0)):
-            (worst, peer), rows = entries_behind[0], [row for row, _ in entries_behind]
-            differences = [*system_differences(peer, host), *worst.differences]
-            ratio = median([row.ratio or 1 for row in rows])
+        if its := sorted(behind.get(host.name, []), key=lambda lag: -lag.factor):
+            rows = [lag.row for lag in its]
+            differences = [*system_differences(its[0].typical, host), *rows[0].differences]
+            ratio = median([row.ratio or 1 for row in [row for row in rows if row.verdict == "slower"] or rows])
             yield Outlier(host.name, model, len(members) - 1, compared[host.name], ratio, differences, rows)
 
 
+def _lags(entries: list[_Entry], threshold: float) -> Iterator[_Lag]:
+    """For the time, and then for each metric with a direction: the hosts far behind the one in the middle."""
+    costs: dict[str, list[tuple[float, _Entry]]] = {}
+    for entry, work in zip(entries, work_done(*(entry.case.metrics for entry in entries))[1], strict=True):
+        for name, measure in measures_of(entry.case).items():
+            if measure.metric.better and measure.metric.is_judged and measure.value >= 0 and name not in WORK_RATES:
+                size = math.log(max(measure.value / (work if measure.grows_with_work else 1), _NEARLY_ZERO))
+                costs.setdefault(name, []).append((size if measure.metric.better == "lower" else -size, entry))
+    for name, ranked in costs.items():
+        ranked.sort(key=lambda one: one[0])
+        middle = (len(ranked) - 1) // 2
+        usual, typical = ranked[middle]
+        bar = _SPREADS * _MAD_TO_SIGMA * sorted(abs(cost - usual) for cost, _ in ranked)[middle]
+        for cost, entry in ranked[middle + 1 :]:
+            if cost - usual > bar:
+                row = unpaired_row(entry.host.name, [typical.case], [entry.case], threshold)
+                verdicts = {TIME.name: row.verdict, **{one.name: one.verdict for one in row.metrics}}
+                if verdicts[name] in ("slower", "worse"):
+                    yield _Lag(replace(row, is_regression=False), typical.host, math.exp(cost - usual))
+
+
 def describe_outlier(outlier: Outlier) -> str:
-    cases = f"{len(outlier.behind)} of {outlier.cases_compared} cases"
-    label = outlier.behind[0].label
-    cases = f"{cases}, most of all in {label}" if len(outlier.behind) > 1 else label
+    slower = [row for row in outlier.behind if row.verdict == "slower"]
+    rows = slower or outlier.behind
+    label = rows[0].label if slower else f"{rows[0].label} ({what_moved(rows[0])})"
+    cases = f"{len(rows)} of {outlier.cases_compared} cases, most of all in {label}" if len(rows) > 1 else label
+    lags = f"takes {outlier.ratio:.2f}× the time of" if slower else "is behind"
     peers = counted(outlier.peers, "other")
     differing = ", ".join(outlier.differences) or "nothing that was recorded"
     return (
-        f"{outlier.host} takes {outlier.ratio:.2f}× the time of a typical {outlier.model} ({peers}) in {cases}. "
+        f"{outlier.host} {lags} a typical {outlier.model} ({peers}) in {cases}. "
         f"What differs, from typical to this host: {differing}."
     )

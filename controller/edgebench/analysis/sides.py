@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from edgebench.analysis.compare import Pair
+from edgebench.analysis.compare import Comparison, Pair
 from edgebench.store import baselines
 from edgebench.store.result_files import parse_result, read_file
 from edgebench.store.results import result_of
 from edgebench.store.store import Store, open_store
 from edgebench_agent.base.errors import InputError, quoted, suggest
+from edgebench_agent.base.text import first_few
 from edgebench_agent.core.result import HostResult, RunResult
 
 
@@ -26,6 +27,16 @@ class Side:
     @classmethod
     def of_run(cls, result: RunResult) -> Side:
         return cls(f"run {result.info.run}", [result])
+
+    @property
+    def title(self) -> str:
+        """For a heading: its label, or else its name, and its commits."""
+        labels = list(dict.fromkeys(run.info.label for run in self.runs if run.info.label))
+        commits = list(dict.fromkeys(run.info.commit[:8] for run in self.runs if run.info.commit))
+        is_one_run = self.name.startswith("run ") and self.is_stored
+        name = labels.pop() if is_one_run and labels else self.name
+        known = ", ".join(first_few(part) for part in (labels, commits) if part)
+        return f"{name} ({known})" if known else name
 
     def hosts(self) -> dict[str, list[HostResult]]:
         found: dict[str, list[HostResult]] = {}
@@ -49,6 +60,10 @@ def load_side(reference: str, store: Store | None = None) -> Side:
             nearest = f" Baselines: {', '.join(known)}." if known else ""
             raise InputError(f"{quoted(reference)} is no file or baseline, and {error}{nearest}") from None
         return Side.of_run(result_of(opened, info))
+
+
+def with_names(comparison: Comparison, old: Side, new: Side) -> Comparison:
+    return replace(comparison, old=old.name, new=new.name, old_title=old.title, new_title=new.title)
 
 
 def pair_hosts(old: Side, new: Side, old_host: str | None = None, new_host: str | None = None) -> list[Pair]:

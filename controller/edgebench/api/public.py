@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from edgebench.analysis.change import THRESHOLD
 from edgebench.analysis.compare import Comparison
 from edgebench.analysis.sides import Side, load_side
 from edgebench.api import arguments
@@ -22,6 +21,7 @@ from edgebench.api.stored import compare_sides, stored_result, stored_samples
 from edgebench.inventory.fields import command
 from edgebench_agent.base.errors import EdgebenchError, InputError
 from edgebench_agent.results.fold import Progress
+from edgebench_agent.timing.change import THRESHOLD
 from edgebench_agent.views.rows import result_rows
 
 __all__ = ["Comparison", "Error", "Progress", "Result", "compare", "load", "run"]

@@ -2,12 +2,12 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from edgebench.analysis.compare import Comparison
 from edgebench.analysis.gate import run_gate
-from edgebench.analysis.sides import Side
+from edgebench.analysis.sides import Side, with_names
 from edgebench.api.hosts import HostSelection, LoginOptions
 from edgebench.api.reporting import report_page
 from edgebench.fleet.dispatch import follow_hosts
@@ -77,7 +77,7 @@ class Runner:
             return self._start(suspect_plan, suspect_hosts, None, "start", second_look_at=result.info.run)
 
         comparison = run_gate(old, result, plan, hosts, threshold, measure_again)
-        return Outcome(result, threshold, old, replace(comparison, old=old.name, new=Side.of_run(result).name))
+        return Outcome(result, threshold, old, with_names(comparison, old, Side.of_run(result)))
 
     def attach(self, reference: str) -> RunResult:
         return self._follow(self.store.find_run(reference), "attach")

@@ -1,10 +1,9 @@
 """Reading and comparing runs that have been made."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from edgebench.analysis.compare import Comparison, compare_hosts
-from edgebench.analysis.sides import Side, pair_hosts
+from edgebench.analysis.sides import Side, pair_hosts, with_names
 from edgebench.store.results import result_of
 from edgebench.store.store import open_store
 from edgebench.store.telemetry import Sample, samples_of
@@ -29,4 +28,4 @@ def stored_samples(reference: str) -> Iterator[Sample]:
 
 
 def compare_sides(old: Side, new: Side, threshold: float, old_host: str | None, new_host: str | None) -> Comparison:
-    return replace(compare_hosts(pair_hosts(old, new, old_host, new_host), threshold), old=old.name, new=new.name)
+    return with_names(compare_hosts(pair_hosts(old, new, old_host, new_host), threshold), old, new)

@@ -1,14 +1,14 @@
 import json
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import click
 
-from edgebench.analysis.display import COLUMNS, cells, render_comparison
-from edgebench.analysis.outliers import describe_outlier, find_outliers, peer_groups
+from edgebench.analysis.display import COLUMNS, lines, render_comparison
+from edgebench.analysis.outliers import Outlier, describe_outlier, find_outliers, peer_groups
 from edgebench.analysis.sides import load_side
 from edgebench.api.stored import compare_sides
-from edgebench.cli.runs_options import complete_run, run_argument, threshold_option
+from edgebench.cli.runs_options import complete_run, run_argument, strict_option, threshold_option
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
 from edgebench_agent.core.document import Column
 from edgebench_agent.views.text import paragraph, table
@@ -18,19 +18,23 @@ from edgebench_agent.views.text import paragraph, table
 @click.argument("old", shell_complete=complete_run)
 @click.argument("new", default="latest", shell_complete=complete_run)
 @threshold_option
+@strict_option
 @click.option("--old-host", metavar="NAME", help="Take only this host from OLD.")
 @click.option("--new-host", metavar="NAME", help="Take only this host from NEW.")
 @format_option(*RESULT_FORMATS)
-def compare(old: str, new: str, threshold: float, old_host: str | None, new_host: str | None, form: str) -> None:
+def compare(
+    old: str, new: str, threshold: float, strict: bool, old_host: str | None, new_host: str | None, form: str
+) -> None:
     """Say what got faster or slower, and what else differed.
 
     OLD and NEW are each a result file, a baseline or a run; NEW is latest by default.
-    The exit status is 3 if a case is slower or now fails.
+    The exit status is 3 if a case is slower, has a metric that is worse, missed a limit or now fails.
 
     Example: edgebench compare main latest --format markdown
     """
     comparison = compare_sides(load_side(old), load_side(new), threshold, old_host, new_host)
-    click.echo(render_comparison(comparison, comparison.old, comparison.new, form))
+    comparison = replace(comparison, is_strict=strict)
+    click.echo(render_comparison(comparison, form))
     sys.exit(comparison.exit_status)
 
 
@@ -51,12 +55,7 @@ def outliers(reference: str, threshold: float, form: str) -> None:
         members = {model: [host.name for host in its] for model, its in groups.items()}
         click.echo(json.dumps({"groups": members, "outliers": [asdict(one) for one in found]}))
     elif found:
-        columns = [*COLUMNS[:2], Column("typical", True), Column("this host", True), *COLUMNS[4:-1]]
-        parts = (
-            f"{paragraph(describe_outlier(one))}\n{table(columns, [cells(row)[:-1] for row in one.behind], '  ')}"
-            for one in found
-        )
-        click.echo("\n\n".join(parts))
+        click.echo("\n\n".join(map(_outlier_text, found)))
     else:
         among = ", ".join(f"{len(its)} × {model}" for model, its in groups.items())
         click.echo(
@@ -66,3 +65,9 @@ def outliers(reference: str, threshold: float, form: str) -> None:
                 else "No two hosts share a model and a power mode."
             )
         )
+
+
+def _outlier_text(outlier: Outlier) -> str:
+    columns = [*COLUMNS[:3], Column("typical", True), Column("this host", True), *COLUMNS[5:]]
+    rows = [line for row in outlier.behind for line in lines(row)]
+    return f"{paragraph(describe_outlier(outlier))}\n{table(columns, rows, '  ')}"

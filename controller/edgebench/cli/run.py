@@ -1,5 +1,6 @@
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -12,7 +13,7 @@ from edgebench.api.running import open_runner, prepare
 from edgebench.cli.following import TerminalObserver, print_outcome
 from edgebench.cli.hosts_options import login_options, reconnect_option, selection_options
 from edgebench.cli.output import output_option, write_report
-from edgebench.cli.runs_options import threshold_option
+from edgebench.cli.runs_options import strict_option, threshold_option
 from edgebench_agent.cli.common import run_options
 from edgebench_agent.core.result import RunResult
 from edgebench_agent.views.plans import render_plan
@@ -23,8 +24,9 @@ from edgebench_agent.views.results import render_result
 @run_options
 @click.option("--detach", is_flag=True, help="Start the run, print its id, and leave it running.")
 @output_option("Write the HTML report here.", "--report")
-@click.option("--baseline", metavar="NAME", help="Exit with 3 if slower than this baseline, run or result file.")
+@click.option("--baseline", metavar="NAME", help="Exit with 3 if worse than this baseline, run or result file.")
 @threshold_option
+@strict_option
 @selection_options
 @login_options
 @reconnect_option
@@ -37,6 +39,7 @@ def run(
     report: Path | None,
     baseline: str | None,
     threshold: float,
+    strict: bool,
     selection: HostSelection,
     login: LoginOptions,
     reconnect: float,
@@ -50,6 +53,8 @@ def run(
     """
     if detach and baseline:
         raise click.UsageError("--baseline needs the run's end, so it does not go with --detach.")
+    if strict and not baseline:
+        raise click.UsageError("--strict is about a comparison, so it needs --baseline.")
     observer = TerminalObserver()
     plan, hosts = prepare(plan_name, selection, observer)
     if dry_run:
@@ -57,7 +62,7 @@ def run(
         return
     with open_runner(login, reconnect, observer) as runner:
         outcome = runner.run(plan, hosts, label, load_side(baseline) if baseline else None, threshold, detach)
-    result, comparison = outcome.result, outcome.comparison
+    result, comparison = outcome.result, outcome.comparison and replace(outcome.comparison, is_strict=strict)
     status = _print_gated(result, comparison, form) if comparison else print_outcome(result, form)
     if report and not result.is_running:
         write_report(report, outcome.report_page())
@@ -71,7 +76,5 @@ def _print_gated(result: RunResult, comparison: Comparison, form: str) -> int:
     else:
         click.echo(render_result(result, form))
     is_data = form in ("json", "csv")
-    click.echo(
-        "\n" + render_comparison(comparison, comparison.old, "This run", "table" if is_data else form), err=is_data
-    )
-    return comparison.exit_status or result.exit_status
+    click.echo("\n" + render_comparison(comparison, "table" if is_data else form), err=is_data)
+    return max(comparison.exit_status, result.exit_status)

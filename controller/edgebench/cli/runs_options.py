@@ -30,3 +30,5 @@ threshold_option = click.option(
     metavar="PERCENT",
     help="The smallest change that counts.",
 )
+
+strict_option = click.option("--strict", is_flag=True, help="Exit with 1 if a case is inconclusive or missing.")

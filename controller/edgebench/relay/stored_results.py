@@ -59,4 +59,4 @@ def _against(name: str, baseline: list[RunResult], host: HostResult, cases: list
         if row.ratio is not None and (case := served.get((row.device, row.case))):
             key = {**result_key(case), "baseline": name}
             yield reading(names.BENCHMARK_BASELINE, row.ratio, **key)
-            yield reading(names.BENCHMARK_REGRESSED, int(row.verdict == "slower"), **key)
+            yield reading(names.BENCHMARK_REGRESSED, int(row.is_regression), **key)

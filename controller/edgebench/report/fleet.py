@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from edgebench.analysis.compare import Row
-from edgebench.analysis.display import count_verdicts, verdict_word, why
+from edgebench.analysis.display import count_verdicts, is_news, verdict_word, what_moved, why
 from edgebench.analysis.outliers import model_of
 from edgebench.report.subject import MOST_COMMITS, Measured, Subject
 from edgebench_agent.core.document import TONES, Block, Cell, Chart, Column, figure, table
@@ -59,10 +59,10 @@ def change_blocks(subject: Subject) -> list[Block]:
     rows: list[list[Cell | str]] = []
     for host in subject.comparison.hosts:
         its = by_host.get(host.host, [])
-        news = [row for row in its if row.verdict in ("slower", "faster", "missing")]
+        news = [row for row in its if is_news(row) or row.verdict == "missing"]
         if news or host.differences:
             worst = max(news, key=lambda row: (row.is_regression, abs(math.log(row.ratio or 1))), default=None)
-            tone = TONES[verdict_word(worst)] if worst else ""
+            tone = TONES.get(verdict_word(worst), "") if worst else ""
             said = [_describe(worst)] if worst else []
             said += [f"The system differs: {', '.join(host.differences)}."] * bool(host.differences)
             rows.append([host.host, Cell(count_verdicts(news or its), tone), " ".join(said)])
@@ -74,5 +74,7 @@ def change_blocks(subject: Subject) -> list[Block]:
 
 
 def _describe(row: Row) -> str:
-    took = f" takes {row.ratio:.2f}× the time" if row.ratio else ""
+    took = f" takes {row.ratio:.2f}× the time" if row.verdict in ("slower", "faster") else ""
+    if not took and row.ratio and what_moved(row):
+        took = f" has {what_moved(row)}"
     return ": ".join(filter(None, [row.label + took, why(row).rstrip(".")])) + "."

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from edgebench.analysis.display import verdict_word
+from edgebench.analysis.display import verdict_word, what_moved
 from edgebench.report.subject import Subject
 from edgebench.report.telemetry import telemetry_blocks
 from edgebench.store.traces import Traces
@@ -33,7 +33,9 @@ def host_part(subject: Subject, host: HostResult) -> HostPart:
         if not row or not (case.seconds or row.verdict == "missing"):
             return ""
         word = verdict_word(row)
-        return marked(word, f"{row.ratio - 1:+.0%} {word}" if row.ratio else word)
+        if word == row.verdict and row.ratio:
+            return marked(word, f"{row.ratio - 1:+.0%} {word}")
+        return marked(word, f"{word}: {what_moved(row)}" if row.ratio and what_moved(row) else word)
 
     devices, found = by_device(host), []
     for device, cases in devices.items():
@@ -50,8 +52,8 @@ def host_part(subject: Subject, host: HostResult) -> HostPart:
     statuses = [case.status for case in host.cases]
     counts = [marked(word, f"{statuses.count(word)} {word}") for word in dict.fromkeys(statuses) if word != "ok"]
     changes = (subject.changes.get((host.name, case.device, case.id)) for case in host.cases)
-    if slower := sum(row.verdict == "slower" for row in changes if row):
-        counts.append(marked("slower", f"{slower} slower"))
+    words = [verdict_word(row) for row in changes if row]
+    counts += [marked(word, f"{words.count(word)} {word}") for word in ("slower", "worse") if word in words]
     return HostPart(
         host.name, chip_name(host.system), marked(host.status), counts, host.error, _specification(host.system), found
     )

@@ -42,6 +42,7 @@ class Subject:
     result: RunResult
     traces: dict[str, Traces]
     outliers: list[Outlier]
+    threshold: float
     baseline_name: str | None = None
     comparison: Comparison | None = None
     # Hash and subject, newest first.
@@ -75,10 +76,11 @@ def gather(store: Store, side: Side, baseline: Side | None, threshold: float, co
     outliers = find_outliers(result.hosts, threshold)
     baseline = baseline or _usual_baseline(store, result)
     if baseline is None:
-        return Subject(result, traces, outliers)
+        return Subject(result, traces, outliers, threshold)
     pairs = pair_with_run(baseline, result)
     commits = _commits(baseline.runs[-1].info.commit, result.info.commit)
-    return Subject(result, traces, outliers, baseline.name, comparison or compare_hosts(pairs, threshold), commits)
+    comparison = comparison or compare_hosts(pairs, threshold)
+    return Subject(result, traces, outliers, threshold, baseline.title, comparison, commits)
 
 
 def _usual_baseline(store: Store, result: RunResult) -> Side | None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from edgebench.analysis.compare import unpaired_row
 from edgebench.analysis.display import tally
 from edgebench.analysis.outliers import describe_outlier
 from edgebench.report.subject import Measured, Subject
@@ -10,6 +11,7 @@ from edgebench_agent.base.text import counted, first_few
 from edgebench_agent.base.units import with_prefix
 from edgebench_agent.core.document import Block, Cell, Column, marked, table
 from edgebench_agent.core.result import CaseResult
+from edgebench_agent.results.measures import work_done
 from edgebench_agent.views.cases import case_label, rate, unit_name
 from edgebench_agent.workloads.registry import WORKLOADS
 from edgebench_agent.workloads.report_part import Headline
@@ -38,7 +40,8 @@ def tiles(subject: Subject) -> Iterator[Tile]:
     counts = {
         "host": sum(host.status != "ok" for host in hosts),
         "failed case": statuses.count("failed"),
-        "regression": sum(row.verdict == "slower" for row in subject.changes.values()),
+        "regression": sum(row.is_regression and not row.now_fails for row in subject.changes.values()),
+        "missed limit": sum(len(case.missed_limits) for host in hosts for case in host.cases),
         "outlier": len(subject.outliers),
     }
     said = [counted(count, noun) + " not ok" * (noun == "host") for noun, count in counts.items() if count]
@@ -55,8 +58,9 @@ def problems(subject: Subject) -> list[Block]:
         if host.status != "ok":
             rows.append([marked(host.status), host.name, "", host.error or ""])
         for case in host.cases:
-            if case.status != "ok":
-                names, labels = alike.setdefault((case.status, case.reason or ""), ([], []))
+            faults = [(case.status, case.reason or "")] * (case.status != "ok")
+            for fault in (*faults, *(("missed limit", missed) for missed in case.missed_limits)):
+                names, labels = alike.setdefault(fault, ([], []))
                 names.append(host.name)
                 labels.append(case_label(case.workload, case.params))
     for (status, reason), (names, labels) in sorted(alike.items(), key=lambda entry: entry[0][0]):
@@ -96,24 +100,18 @@ def insights(subject: Subject) -> Iterator[str]:
 
 
 def _widest_gap(subject: Subject) -> Iterator[str]:
-    ranked = [sorted(its, key=lambda one: one.seconds) for its in subject.shared_cases]
-    apart = [(its[0], its[-1]) for its in ranked if _is_clearly_faster(its[0].case, its[-1].case)]
-    if apart:
-        fast, slow = max(apart, key=lambda pair: pair[1].seconds / pair[0].seconds)
-        yield (
-            f"The widest gap is in {fast.label}: "
-            f"{fast.where} is {slow.seconds / fast.seconds:.2f}× as fast as {slow.where}."
-        )
-
-
-def _is_clearly_faster(fast: CaseResult, slow: CaseResult) -> bool:
-    return bool(
-        fast.seconds
-        and slow.seconds
-        and fast.seconds.high
-        and slow.seconds.low
-        and fast.seconds.high < slow.seconds.low
-    )
+    """Only one that `compare` would call a difference."""
+    gaps = []
+    for its in subject.shared_cases:
+        _, amounts = work_done(*(one.case.metrics for one in its))
+        ranked = sorted(zip(its, amounts, strict=True), key=lambda entry: entry[0].seconds / entry[1])
+        fast, slow = ranked[0][0], ranked[-1][0]
+        row = unpaired_row(slow.host.name, [fast.case], [slow.case], subject.threshold)
+        if row.ratio and row.verdict == "slower":
+            gaps.append((row.ratio, fast, slow))
+    if gaps:
+        ratio, fast, slow = max(gaps, key=lambda gap: gap[0])
+        yield f"The widest gap is in {fast.label}: {fast.where} is {ratio:.2f}× as fast as {slow.where}."
 
 
 def _headlines(subject: Subject) -> Iterator[tuple[Headline, Measured]]:

@@ -16,11 +16,19 @@ Name = Annotated[str, Meta(max_length=1000)]
 Text = Annotated[str, Meta(max_length=100_000)]
 
 
+class Figure(TypedDict, total=False):
+    unit: Name
+    better: Literal["lower", "higher"]
+
+
 class Params(TypedDict, total=False):
     """The settings that any workload may have. `check_parameters` sees to each one's own."""
 
     sustain: Positive
     power_mode: Name
+    figures: dict[Name, Text | Figure]
+    require: dict[Name, list[Name]]
+    threshold: dict[Name, Annotated[float, Meta(ge=0, le=10)]]
 
 
 class Details(TypedDict, total=False):

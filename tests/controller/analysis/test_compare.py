@@ -166,7 +166,7 @@ def test_a_gate_that_compares_nothing_does_not_pass(tmp_path):
     ("first", "second", "outcome"),
     [
         (("slower", 1.3), ("slower", 1.3), "slower"),
-        (("slower", 1.3), ("same", 1.0), "inconclusive"),
+        (("slower", 1.3), ("same", 1.0), "same"),
         (("slower", 1.3), ("inconclusive", 1.2), "slower"),
         (("slower", 1.3), ("missing", None), "slower"),
         (("inconclusive", 1.3), ("slower", 1.3), "slower"),

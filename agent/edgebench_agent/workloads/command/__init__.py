@@ -6,6 +6,7 @@ from edgebench_agent.base.errors import quoted
 from edgebench_agent.core.case import Params
 from edgebench_agent.runtimes.registry import PROCESS
 from edgebench_agent.workloads.definition import Workload
+from edgebench_agent.workloads.figures import figures_parameter
 from edgebench_agent.workloads.parameters import Parameter, Shape, any_text, relative_path, text
 
 
@@ -32,7 +33,7 @@ WORKLOAD = Workload(
         "run": Parameter(text, required=True),
         "env": Parameter(any_text, shape=Shape.NAMED_AXES),
         "files": Parameter(relative_path, shape=Shape.LIST, in_id=False),
-        "figures": Parameter(parse_pattern, shape=Shape.NAMED_VALUES, in_id=False),
+        "figures": figures_parameter(pattern=Parameter(parse_pattern, required=True)),
     },
     label=_label,
     runtime=lambda params: PROCESS,

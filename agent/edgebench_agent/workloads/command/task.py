@@ -10,6 +10,7 @@ from typing import Mapping
 from edgebench_agent.base.errors import describe_exit, last_line, quoted
 from edgebench_agent.core.case import Params
 from edgebench_agent.core.task import Context, Facts, Failure, Task
+from edgebench_agent.workloads.figures import Declaration
 
 _KEPT_OUTPUT_BYTES = 2**20
 _EXIT_POLL_SECONDS = 0.01
@@ -68,9 +69,10 @@ def _drain(process: subprocess.Popen[bytes]) -> bytes:
     return bytes(output)
 
 
-def _figures(patterns: Mapping[str, str], output: str) -> dict[str, float]:
+def _figures(declared: Mapping[str, Declaration], output: str) -> dict[str, float]:
     figures = {}
-    for name, pattern in patterns.items():
+    for name, declaration in declared.items():
+        pattern = declaration if isinstance(declaration, str) else declaration["pattern"]
         matches = re.findall(pattern, output, re.MULTILINE)
         if not matches:
             raise Failure(f"figure '{name}': {quoted(pattern)} matches nothing. The output ends {output[-100:]!r}.")
