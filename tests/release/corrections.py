@@ -18,6 +18,7 @@ CORRECTED = {
             ],
             "A verdict could disagree with its interval, and a disturbed run's ratio was not that of its times.",
         ),
+        "json.rows.is_regression": "A sustained case that took nine times as long was inconclusive.",
         "outliers.ratio": "A disturbed run's ratio was not that of its times.",
     },
 }

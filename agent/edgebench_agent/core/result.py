@@ -159,8 +159,10 @@ class RunResult:
 
 
 def to_json(value: Any) -> Any:
-    if isinstance(value, list):
+    if isinstance(value, (list, tuple)):
         return [to_json(item) for item in value]
+    if isinstance(value, dict):
+        return {name: to_json(item) for name, item in value.items()}
     if not dataclasses.is_dataclass(value):
         return value
     return {name: to_json(item) for name, item in vars(value).items() if item is not None or name in _ALWAYS_PRESENT}

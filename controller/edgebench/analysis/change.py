@@ -12,7 +12,7 @@ LARGEST_SWING = 3.5
 _TAIL = 0.1
 # Sizes and plain numbers, such as bits of precision, do not depend on the moment at which they were measured.
 _EXACT_UNITS = ("B", "")
-_WAY_OUT = "'edgebench ab' measures both versions together, and can tell"
+_WAY_OUT = "'edgebench ab' measures both versions together"
 
 
 def typical(runs: Sequence[Measure]) -> float:
@@ -33,7 +33,7 @@ def unpaired_ratio(old: Sequence[Measure], new: Sequence[Measure], slowdown: flo
         return None
     metric, ratio = new[-1].metric, typical(new) / typical(old)
     swing = max(map(_swing, sides))
-    doubt = f"rounds within a run differ by {_as_factor(swing)}"
+    doubt = "the swings within the runs are too large to tell"
     if max(map(len, sides)) == 1 and (metric.is_figure or metric.unit not in _EXACT_UNITS):
         swing, doubt = LARGEST_SWING, "it was measured only once"
     low, high = ratio / swing, ratio * swing
@@ -49,7 +49,3 @@ def unpaired_ratio(old: Sequence[Measure], new: Sequence[Measure], slowdown: flo
 
 def _swing(values: Sequence[float]) -> float:
     return quantile(values, 1 - _TAIL) / quantile(values, _TAIL)
-
-
-def _as_factor(swing: float) -> str:
-    return f"{swing - 1:.0%}" if swing < 2 else f"{swing:.1f}×"

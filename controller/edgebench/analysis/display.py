@@ -99,7 +99,7 @@ def what_moved(row: Row) -> str:
     moved += [
         f"{one.name} {one.format(one.old)} → {one.format(one.new)}"
         for one in shown_metrics(row)
-        if one.verdict in _NEWS
+        if one.verdict in _NEWS and (one.is_figure or row.verdict not in _NEWS)
     ]
     return "fails" if row.now_fails else ", ".join(moved)
 
