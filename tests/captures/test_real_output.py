@@ -5,7 +5,7 @@ import pytest
 
 from edgebench_agent.devices.apple.identity import apple_gpus
 from edgebench_agent.devices.apple.ioreg import gpu_readings
-from edgebench_agent.devices.catalogue import find_device
+from edgebench_agent.devices.catalogue import find_devices
 from edgebench_agent.devices.jetson.identity import describe
 from edgebench_agent.devices.jetson.nvpmodel import parse_query
 from edgebench_agent.devices.jetson.sensors.settings import Pinning
@@ -28,7 +28,7 @@ def test_a_laptops_readings_and_name(capture, nvml):
     watts, limit = (float(gpu.findtext(f".//{tag}").split()[0]) for tag in ("instant_power_draw", "max_power_limit"))
     nvml.set(name=name, instant_mw=round(watts * 1000), max_limit_mw=round(limit * 1000))
     assert sample_metrics()["gpu_power_watts"][0][1] == 11.26
-    assert find_device(name).peaks()["fp32"] == pytest.approx(20e12, rel=0.01)
+    assert [row.peaks()["fp32"] for row in find_devices(name)] == pytest.approx([20e12], rel=0.01)
 
 
 def test_a_laptops_bogus_power_is_dropped(capture, nvml):

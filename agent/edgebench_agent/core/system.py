@@ -20,7 +20,10 @@ class Gpu(_Chip, total=False):
     """A GPU as its driver describes it. Its telemetry is labelled with `index`, which is always there."""
 
     index: Count
+    # Apple's GPU cores, or NVIDIA's CUDA cores.
     cores: Count
+    # The end of its clock table, which is far above what it holds under load.
+    top_clock_hertz: Positive
     power_is_averaged: bool
 
 

@@ -2,73 +2,68 @@
 
 from __future__ import annotations
 
-import contextlib
 import difflib
 import re
 
 from edgebench_agent.base.errors import InputError, quoted
-from edgebench_agent.core.system import System
+from edgebench_agent.core.system import Gpu, System
+from edgebench_agent.devices.naming import plain_name, rows_named
 from edgebench_agent.devices.peaks import Architecture, KnownDevice, PeakTable, load_table
 from edgebench_agent.devices.registry import MAKERS
 
-_FILLER = {"nvidia", "geforce", "tesla", "apple", "gpu", "developer", "devkit", "dev", "kit", "module", "gb"}
-# These name another chip, so they cannot be left out.
-_OTHER_CHIP = {"ti", "pro", "max"}
-_SYNONYMS = {"mobile": "laptop", "notebook": "laptop"}
+_LONGEST_NAME = 500
 
 
 def architecture_of(name: str, compute_capability: str | None) -> Architecture | None:
     """The first row that fits, among those of the chip's own maker."""
     for row in (row for table in _tables() if re.search(table.chip_names, name) for row in table.architectures):
         if row.compute_capability == compute_capability and re.search(row.name_pattern, name):
-            return row
+            return row if row.flop_per_sm_per_clock else None
     return None
+
+
+def architectures() -> list[Architecture]:
+    return [row for table in _tables() for row in table.architectures]
 
 
 def devices() -> list[KnownDevice]:
     return [device for table in _tables() for device in table.devices]
 
 
-def find_device(name: str) -> KnownDevice:
-    """A whole name wins; otherwise the words given must fit exactly one device."""
-    known, words = devices(), _words(name)
-    fitting = [
-        device for device in known if words and _words(device.name) & _OTHER_CHIP <= words <= _words(device.name)
-    ]
-    exact = [device for device in fitting if _words(device.name) - {"jetson"} <= words]
-    if len(exact or fitting) == 1:
-        return (exact or fitting)[0]
-    if fitting:
-        choices = ", ".join(device.name for device in fitting)
-        raise InputError(f"--device {quoted(name)} could be several devices. Choose from: {choices}.")
-    by_spelling = {device.name.lower(): device.name for device in known}
-    nearest = difflib.get_close_matches(name.lower()[:100], by_spelling, n=4, cutoff=0.5) or by_spelling
+def devices_named(name: str) -> list[KnownDevice]:
+    """Every row that the name may mean. `info` and `hosts` put a dot between facts, and between GPUs."""
+    if len(name) > _LONGEST_NAME:
+        raise InputError(f"{quoted(name)} is over {_LONGEST_NAME} characters long. Give the device's name alone.")
+    rows = devices()
+    return list({row.name: row for part in name.split("·") for row in rows_named(part, rows)}.values())
+
+
+def find_devices(name: str) -> list[KnownDevice]:
+    if fitting := devices_named(name):
+        return fitting
+    by_spelling = {plain_name(device.name): device.name for device in reversed(devices())}
+    nearest = difflib.get_close_matches(plain_name(name), by_spelling, n=4)
+    listed = f"The nearest are: {', '.join(by_spelling[spelling] for spelling in nearest)}. " * bool(nearest)
     raise InputError(
-        f"--device {quoted(name)} is not in the peak table. Choose from: "
-        f"{', '.join(by_spelling[spelling] for spelling in nearest)}. "
-        "Or run 'explain' on the device itself, without --device."
+        f"--device {quoted(name)} is not in the peak table. {listed}"
+        "Describe it with --sms and --clock, or run 'explain' on the device itself, without --device."
     )
 
 
-def own_device(system: System) -> KnownDevice | None:
-    """The row for the device that a system's description is of."""
+def own_devices(system: System, gpu: Gpu | None = None) -> list[KnownDevice]:
+    """The rows that this system's GPUs, or that one, may be. Each has the cores and clocks that the device reports."""
     for maker in MAKERS:
-        if maker.own_device and maker.name in system:
-            return maker.own_device(system)
-    names = {gpu.get("name", "") for gpu in system.get("gpus", [])}
-    with contextlib.suppress(InputError):
-        if len(names) == 1:
-            return find_device(*names)
-    return None
+        if maker.own_devices and maker.name in system:
+            return maker.own_devices(system, {})
+    found = [
+        row
+        for one in ([gpu] if gpu else system.get("gpus", []))
+        for maker in MAKERS
+        if maker.own_devices and maker.peaks and re.search(load_table(maker.peaks).chip_names, one.get("name", ""))
+        for row in maker.own_devices(system, one)
+    ]
+    return list({row.name: row for row in found}.values())
 
 
 def _tables() -> list[PeakTable]:
     return [load_table(maker.peaks) for maker in MAKERS if maker.peaks]
-
-
-def _words(name: str) -> set[str]:
-    # What nvidia-smi adds to a data-centre card's name does not change its rates.
-    plain = re.sub(r"(?<=[ah]\d00)\b(.*?)\b(\d+ ?gb|hbm\w+)\b(\s+hbm\w+)?", r"\1", name.lower())
-    # Short model names such as M1, T4 and TX2 stay whole; 'RTX3050Ti' and '64GB' come apart.
-    found = re.findall(r"(?<![a-z])(?:tx|[ahmt])\d+|sxm(?=\d)|[a-z]+|(?<!sxm)\d+", plain)
-    return {_SYNONYMS.get(word, word) for word in found} - _FILLER

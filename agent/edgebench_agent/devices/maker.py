@@ -10,7 +10,7 @@ from edgebench_agent.base.errors import EdgebenchError
 from edgebench_agent.core.case import PowerSetting
 from edgebench_agent.core.evidence import Evidence
 from edgebench_agent.core.result import Finding
-from edgebench_agent.core.system import System
+from edgebench_agent.core.system import Gpu, System
 from edgebench_agent.devices.peaks import KnownDevice
 from edgebench_agent.devices.sensors.sensor import Source
 
@@ -41,8 +41,8 @@ class Maker:
     # It builds the whole computer, which is then no PC.
     is_whole_device: bool = False
     peaks: Path | None = None
-    # Its row for a system that is described under the maker's name, where the GPU's name would not tell.
-    own_device: Callable[[System], KnownDevice | None] | None = None
+    # The rows that one of its GPUs may be. A system that is described under the maker's name is asked about whole.
+    own_devices: Callable[[System, Gpu], list[KnownDevice]] | None = None
     power: PowerControl | None = None
     # Power rails that feed the GPU together with something else.
     shared_gpu_rails: Sequence[str] = ()

@@ -32,7 +32,7 @@ def hosts(selection: HostSelection, login: LoginOptions, form: str) -> None:
 def _cells(found: Survey) -> list[str]:
     system, sensors = found.system, found.system.get("sensors", [])
     return [
-        shorten(chip_name(system), 32),
+        shorten(chip_name(system), 48),
         system.get("python", ""),
         system.get("python_path", ""),
         system.get("torch") or "none",

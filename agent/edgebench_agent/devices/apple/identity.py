@@ -8,6 +8,10 @@ from pathlib import Path
 
 from edgebench_agent.base.os.programs import find_program, output_of
 from edgebench_agent.core.system import Gpu, System, known
+from edgebench_agent.devices.naming import rows_named
+from edgebench_agent.devices.peaks import KnownDevice, load_table
+
+PEAKS = Path(__file__).with_name("peaks.json")
 
 
 def is_mac() -> bool:
@@ -33,3 +37,9 @@ def describe(root: Path) -> System:
     name, _, count = output_of("sysctl", "-n", "machdep.cpu.brand_string", "hw.physicalcpu").strip().partition("\n")
     cores, gpus = int(count) if count.isdigit() else None, apple_gpus(accelerator_listing())
     return known(System, cpu=name or None, cores=cores, threads=os.cpu_count(), gpus=gpus)
+
+
+def own_devices(system: System, gpu: Gpu) -> list[KnownDevice]:
+    cores = gpu.get("cores")
+    rows = rows_named(f"{gpu.get('name', '')} {cores or 0}-core GPU", load_table(PEAKS).devices)
+    return [row.with_sm_count(cores) for row in rows[:1]] if cores else rows

@@ -1,9 +1,7 @@
 """Macs."""
 
-from pathlib import Path
-
 from edgebench_agent.devices.apple.helpers import helper
-from edgebench_agent.devices.apple.identity import describe, is_mac
+from edgebench_agent.devices.apple.identity import PEAKS, describe, is_mac, own_devices
 from edgebench_agent.devices.maker import Maker
 from edgebench_agent.devices.sensors.sensor import Source
 
@@ -16,5 +14,6 @@ APPLE = Maker(
         Source("ioreport", lambda root: [helper("the IOReport helper", "ioreport")], is_integrated=True),
     ),
     is_whole_device=True,
-    peaks=Path(__file__).with_name("peaks.json"),
+    peaks=PEAKS,
+    own_devices=own_devices,
 )

@@ -1,6 +1,7 @@
 """Jetson modules. Where NVML works on one, it fills the gaps in what these sources give."""
 
 from edgebench_agent.devices.jetson import findings, identity
+from edgebench_agent.devices.jetson.own_rows import own_devices
 from edgebench_agent.devices.jetson.power.setting import apply_setting
 from edgebench_agent.devices.jetson.power.undo import UndoLog
 from edgebench_agent.devices.jetson.sensors import cooling, gpu, rails, settings, tegrastats
@@ -26,7 +27,7 @@ JETSON = Maker(
     ),
     is_whole_device=True,
     peaks=identity.PEAKS,
-    own_device=identity.own_module,
+    own_devices=lambda system, gpu: own_devices(system),
     power=PowerControl(apply_setting, lambda root: UndoLog(root).put_back()),
     shared_gpu_rails=rails.SHARED_WITH_GPU,
     setup_rules=(findings.power_mode_below_best,),

@@ -8,8 +8,10 @@ from edgebench_agent.core.system import Gpu, System, known
 from edgebench_agent.devices.apple.identity import is_mac
 from edgebench_agent.devices.jetson.identity import is_jetson
 from edgebench_agent.devices.maker import Maker
-from edgebench_agent.devices.nvidia import nvml, sensors, sleep
+from edgebench_agent.devices.nvidia import identity, nvml, sensors, sleep
 from edgebench_agent.devices.sensors.sensor import Pace, Source
+
+_SM_CLOCK = 1
 
 
 def describe(root: Path) -> System:
@@ -32,6 +34,8 @@ def _describe_gpu(gpu: nvml.Gpu, root: Path) -> Gpu:
         index=gpu.index,
         name=gpu.get("Name"),
         uuid=gpu.get("UUID"),
+        cores=gpu.get("NumGpuCores") or None,
+        top_clock_hertz=(gpu.get("MaxClockInfo", _SM_CLOCK) or 0) * 1e6 or None,
         memory_bytes=memory and memory.total,
         compute_capability=capability and "{}.{}".format(*capability),
         power_is_averaged=averaged or None,
@@ -47,5 +51,6 @@ NVIDIA = Maker(
         Source("nvml", sensors.find, wakes_gpu=True, is_integrated=True),
         Source("nvml_energy", sensors.find_energy, Pace.EDGES, needs_pc=True, wakes_gpu=True),
     ),
-    peaks=Path(__file__).with_name("peaks.json"),
+    peaks=identity.PEAKS,
+    own_devices=identity.own_devices,
 )

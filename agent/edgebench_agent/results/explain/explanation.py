@@ -20,6 +20,19 @@ NOT_THE_DLA = "torch does not use the DLA: only TensorRT does."
 
 
 @dataclass(frozen=True)
+class Candidate:
+    """One of several devices that a name may mean."""
+
+    device: str
+    peaks: dict[str, float]
+    bandwidth_bytes_per_second: float | None
+    dtype: str | None = None
+    peak_ratio: float | None = None
+    possible: bool | None = None
+    verdict: str | None = None
+
+
+@dataclass(frozen=True)
 class Explanation:
     device: str
     # Dense FLOP/s by dtype.
@@ -36,6 +49,11 @@ class Explanation:
     likely: str | None = None
     peak_ratios: dict[str, float] | None = None
     likely_mode: str | None = None
+    # If the figure was advertised and is no dense rate of the GPU, what it counts.
+    headline_counts: list[str] | None = None
+    bandwidth_bytes_per_second: float | None = None
+    # Each device that the name fits, where there are several. The other fields are for the one that suits best.
+    candidates: list[Candidate] | None = None
     # The cases behind a verdict that was measured.
     cases: list[CaseResult] | None = None
 
@@ -45,4 +63,8 @@ def spoken(dtype: str) -> str:
 
 
 def tera(flops_per_second: float, dtype: str | None = None) -> str:
-    return f"{three_digits(flops_per_second / 1e12)} {'TOPS' if dtype == 'int8' else 'TFLOPS'}"
+    return f"{three_digits(flops_per_second / 1e12)} {unit_of(dtype)}"
+
+
+def unit_of(dtype: str | None) -> str:
+    return "TOPS" if dtype == "int8" else "TFLOPS"

@@ -1,168 +1,127 @@
-"""Judges a figure that someone quoted, from the peak tables alone."""
+"""Judges a figure that someone quoted, from the peak tables alone, for each device that it may be of."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Sequence
 
-from edgebench_agent.devices.peaks import FP16_ACCUMULATE, KnownDevice, Mode
-from edgebench_agent.results.explain.explanation import (
-    HOW_TO_CHECK,
-    HOW_TO_SWITCH,
-    NOT_THE_DLA,
-    Explanation,
-    spoken,
-    tera,
-)
-
-_NARROWING = ("fp64", "fp32", "tf32", "fp16", "fp8", "int8")
-# Datasheets round; and a chip that boosts runs well past its rated clock.
-_ROUNDING = 1.02
-_BOOST = 1.25
-# A large product reaches at least this share of the peak at the clock that it runs at.
-_HEALTHY_SHARE = 0.5
+from edgebench_agent.base.text import counted
+from edgebench_agent.devices.naming import differences
+from edgebench_agent.devices.peaks import FASTER_FORMS, KnownDevice
+from edgebench_agent.results.explain.explanation import Candidate, Explanation, spoken, unit_of
+from edgebench_agent.results.explain.headlines import ROUNDING, headline_of
+from edgebench_agent.results.explain.verdict import Verdict, judge, setting_of
 
 
 @dataclass(frozen=True)
-class _Verdict:
-    possible: bool | None
-    likely: str | None
-    paragraphs: list[str]
-    mode: Mode | None = None
+class Figure:
+    per_second: float
+    dtype: str
+    # A dtype that was only assumed gives way to that of a headline.
+    is_dtype_stated: bool = True
 
 
-def describe_device(device: KnownDevice) -> Explanation:
-    uncertain = [name for name in (*device.architecture.uncertain, *device.uncertain) if name != FP16_ACCUMULATE]
-    return Explanation(device.name, _torch_peaks(device), uncertain)
+@dataclass(frozen=True)
+class _Judged:
+    device: KnownDevice
+    dtype: str
+    verdict: Verdict
+    peak_ratio: float | None
 
 
-def explain_figure(device: KnownDevice, dtype: str, rate: float) -> Explanation:
-    peaks = _torch_peaks(device)
-    figure = f"{rate / 1e12:g} {'TOPS' if dtype == 'int8' else 'TFLOPS'}"
-    if dtype in peaks:
-        opening = (
-            f"{figure} is {rate / peaks[dtype]:.0%} of the {spoken(dtype)} peak of the {device.name} "
-            f"({tera(peaks[dtype], dtype)}, with {device.sm_count} SMs at {device.clock_megahertz:g} MHz)."
-        )
+def describe_devices(devices: Sequence[KnownDevice]) -> Explanation:
+    fastest = max(devices, key=lambda device: (device.peaks().get("fp32", 0), device.sm_count))
+    if len(devices) == 1:
+        return _describe(fastest)
+    said = f"{_how_to_decide(devices)} The peaks are those of the fastest, the {fastest.name}."
+    return replace(_describe(fastest), explanation=[said], candidates=[_candidate(device) for device in devices])
+
+
+def explain_figure(devices: Sequence[KnownDevice], figure: Figure) -> Explanation:
+    """The answer is that for the device which the figure suits best, so it is impossible only if it is for all."""
+    judged = [_judge(device, figure) for device in devices]
+    best = min(judged, key=_misfit)
+    device, dtype, verdict, rate = best.device, best.dtype, best.verdict, figure.per_second
+    written = f"{rate / 1e12:g} {unit_of(figure.dtype)}"
+    if best.peak_ratio is None:
+        opening = f"The {device.name} has no known {spoken(dtype)} rate to compare {written} with."
     else:
-        opening = f"The {device.name} has no known {spoken(dtype)} rate to compare {figure} with."
-    if dtype in peaks and rate <= peaks[dtype] * _ROUNDING:
-        verdict = _within_peak(device, dtype, rate)
-    elif dtype == "fp64" and dtype not in peaks:
-        # Unlike a missing tensor rate, this does not mean that the hardware is missing.
-        verdict = _Verdict(None, None, ["So it cannot be judged. 'edgebench run matmul' measures it."])
-    else:
-        verdict = _datasheet(device, dtype, rate) or _above_peak(device, dtype, rate)
+        share = f"{best.peak_ratio:.0%} of" if best.peak_ratio < 20 else f"{best.peak_ratio:,.0f} times"
+        opening = f"{written} is {share} the {spoken(dtype)} peak of the {device.name} {setting_of(device, dtype)}."
+    paragraphs = [f"{opening} {verdict.paragraphs[0]}", *verdict.paragraphs[1:], *filter(None, [device.remark])]
+    candidates = None
+    if len(judged) > 1:
+        candidates = [_candidate(one.device, one) for one in judged]
+        paragraphs.insert(0, _how_to_decide(devices))
     return replace(
-        describe_device(device),
-        explanation=[f"{opening} {verdict.paragraphs[0]}", *verdict.paragraphs[1:]],
+        _describe(device),
+        explanation=paragraphs,
         dtype=dtype,
         flops_per_second=rate,
         possible=verdict.possible,
         likely=verdict.likely,
-        peak_ratios={name: rate / peak for name, peak in peaks.items()},
+        peak_ratios={name: rate / peak for name, peak in device.peaks().items()},
         likely_mode=verdict.mode.name if verdict.mode else None,
+        headline_counts=verdict.headline.counts if verdict.headline else None,
+        candidates=candidates,
     )
 
 
-def _torch_peaks(device: KnownDevice) -> dict[str, float]:
-    return {dtype: peak for dtype, peak in device.peaks().items() if dtype != FP16_ACCUMULATE}
+def explain_for_any_architecture(devices: Sequence[KnownDevice], figure: Figure) -> Explanation:
+    """The chip may be of none of these, so nothing is ruled out."""
+    judged = [_judge(device, figure) for device in devices]
+    fitting = [one for one in judged if one.verdict.possible]
+    said = (
+        f"The chip's architecture would decide, and it is not known. {figure.per_second / 1e12:g} "
+        f"{unit_of(figure.dtype)} in {spoken(figure.dtype)} is within reach of {len(fitting)} of the "
+        f"{counted(len(judged), 'architecture')} in the tables. Give one of their names, or the chip's, as --device."
+    )
+    return Explanation(
+        "unknown",
+        {},
+        [],
+        [said],
+        dtype=figure.dtype,
+        flops_per_second=figure.per_second,
+        possible=len(fitting) == len(judged) or None,
+        candidates=[_candidate(one.device, one) for one in judged],
+    )
 
 
-def _within_peak(device: KnownDevice, dtype: str, rate: float) -> _Verdict:
-    peaks = device.peaks()
-    if rate >= _HEALTHY_SHARE * peaks[dtype]:
-        paragraphs = ["That is possible, and usual for a large product."]
-        if dtype == "fp32" and peaks.get("tf32") == peaks["fp32"]:
-            paragraphs += ["TF32 has the same peak on this chip, so speed cannot tell the two apart.", HOW_TO_CHECK]
-        return _Verdict(True, dtype, paragraphs)
-
-    paragraphs = ["That is possible, but low: a large product reaches half the peak or more."]
-    shares = {mode: rate / device.peaks(mode)[dtype] for mode in device.modes}
-    fitting = [mode for mode, share in shares.items() if share <= _ROUNDING]
-    mode = max(fitting, key=lambda mode: (shares[mode] >= _HEALTHY_SHARE, mode.default, shares[mode]), default=None)
-    if mode:
-        paragraphs.append(
-            f"A lower power mode is the likely cause: the figure is {shares[mode]:.0%} of the peak in {mode.name}"
-            f"{', the default' if mode.default else ''} ({tera(device.peaks(mode)[dtype], dtype)}, "
-            f"with {mode.sm_count} SMs at {mode.clock_megahertz:g} MHz)."
-        )
-    if device.is_jetson:
-        paragraphs.append(
-            "'nvpmodel -q' shows the power mode, 'sudo nvpmodel -m ID' changes it, and 'sudo jetson_clocks' "
-            "holds the clocks at that mode's top."
-        )
-    else:
-        paragraphs.append("Check the power mode and limit. On a laptop, plug in and pick the performance profile.")
-    if dtype == "tf32" and rate <= peaks["fp32"] < peaks["tf32"]:
-        paragraphs += [
-            f"TF32 may also be off: the figure is {rate / peaks['fp32']:.0%} of the fp32 peak.",
-            HOW_TO_CHECK,
-        ]
-    paragraphs.append("Small matrices and heat also cost speed. 'edgebench run matmul' shows the clock of each case.")
-    return _Verdict(True, dtype, paragraphs, mode)
+def _describe(device: KnownDevice) -> Explanation:
+    uncertain = [name for name in (*device.architecture.uncertain, *device.uncertain) if name not in FASTER_FORMS]
+    return Explanation(device.name, device.peaks(), uncertain, bandwidth_bytes_per_second=_bandwidth(device))
 
 
-def _datasheet(device: KnownDevice, dtype: str, rate: float) -> _Verdict | None:
-    """Recognises a headline figure, which is a multiple of the peak too exact to have been measured."""
-    peaks = device.peaks()
-
-    def is_about(figure: float) -> bool:
-        return abs(rate / figure - 1) <= 0.01
-
-    # Sparsity came with Ampere.
-    has_sparsity = "tf32" in peaks
-    dense = f"A dense int8 product, as torch runs it, peaks at {tera(peaks.get('int8', 0), 'int8')}."
-    if device.datasheet_tops and is_about(device.datasheet_tops * 1e12):
-        kind = "fp4" if device.datasheet_tops * 1e12 > 3.9 * peaks["int8"] else "int8"
-        tricks = ["counts sparse matrices (2:4 sparsity doubles the rate)"] * has_sparsity
-        tricks += [f"adds {'the DLA' if device.dlas == 1 else 'both DLAs'}"] * bool(device.dlas)
-        origin = f"It is the datasheet's TOPS figure, which {' and '.join([f'is for {kind}', *tricks])}."
-        return _Verdict(
-            False, kind if kind in peaks else None, [origin, f"{dense} {NOT_THE_DLA}" if device.dlas else dense]
-        )
-    if dtype == "fp16" and is_about(peaks.get(FP16_ACCUMULATE, peaks["fp16"])):
-        origin = "It is the datasheet's figure for fp16 sums. torch adds up in fp32 by default, at half that rate."
-        return _Verdict(False, dtype, [origin])
-    if has_sparsity and dtype in peaks and dtype not in ("fp32", "fp64") and is_about(2 * peaks[dtype]):
-        origin = "It is the datasheet's figure for sparse matrices: 2:4 sparsity doubles the rate. torch's are dense."
-        return _Verdict(False, dtype, [origin])
-    return None
+def _judge(device: KnownDevice, figure: Figure) -> _Judged:
+    dtype, rate, peaks = figure.dtype, figure.per_second, device.peaks()
+    if not figure.is_dtype_stated and rate > peaks.get(dtype, 0) * ROUNDING:
+        headline = headline_of(device, dtype, rate)
+        dtype = (headline and headline.dtype) or dtype
+    return _Judged(device, dtype, judge(device, dtype, rate), rate / peaks[dtype] if dtype in peaks else None)
 
 
-def _above_peak(device: KnownDevice, dtype: str, rate: float) -> _Verdict:
-    peaks = device.peaks()
-    headroom = _BOOST if device.boosts else _ROUNDING
-    if dtype in peaks and rate <= peaks[dtype] * headroom:
-        needed = device.clock_megahertz * rate / peaks[dtype]
-        boost = f"That is possible only if the chip boosts past its rated clock, to {needed:.0f} MHz or more."
-        return _Verdict(True, dtype, [boost])
-    if dtype == "fp16" and rate <= peaks.get(FP16_ACCUMULATE, 0) * headroom:
-        share = rate / peaks[FP16_ACCUMULATE]
-        sums = (
-            f"That is possible only with fp16 sums, where it is {share:.0%} of the peak. "
-            "torch adds up in fp32 unless allow_fp16_accumulation is set."
-        )
-        return _Verdict(True, dtype, [sums])
+def _misfit(one: _Judged) -> tuple[int, bool, float]:
+    verdict, ratio = one.verdict, one.peak_ratio or 0
+    rank = 0 if verdict.possible else 1 if verdict.possible is None else 2 if verdict.headline else 3
+    return rank, ratio > ROUNDING, abs(ratio - 1)
 
-    start = _NARROWING.index("fp16" if dtype == "bf16" else dtype) + 1 if dtype in peaks else 1
-    likely = next((name for name in _NARROWING[start:] if rate <= peaks.get(name, 0) * headroom), None)
-    paragraphs = [
-        f"That is impossible in {spoken(dtype)}." if dtype in peaks else "It came from another dtype, if at all."
-    ]
-    if likely:
-        paragraphs.append(
-            f"It is {rate / peaks[likely]:.0%} of the {spoken(likely)} peak ({tera(peaks[likely], likely)}), "
-            f"so the product most likely ran in {spoken(likely)}."
-        )
-    if likely == "tf32":
-        paragraphs[-1] += " TF32 takes float32 tensors, but multiplies them with 10 mantissa bits in place of 23."
-    if device.dlas:
-        paragraphs.append(f"It was not the DLA. {NOT_THE_DLA}")
-    if likely == "tf32":
-        paragraphs += [HOW_TO_CHECK, HOW_TO_SWITCH]
-    else:
-        paragraphs.append(
-            "Check the operands' dtype and torch.autocast, that a product counts as 2·M·N·K, and that the clock "
-            "is read after torch.cuda.synchronize(): without that, only the launch is timed."
-        )
-    return _Verdict(False, likely, paragraphs)
+
+def _candidate(device: KnownDevice, judged: _Judged | None = None) -> Candidate:
+    described = Candidate(device.name, device.peaks(), _bandwidth(device))
+    if judged is None:
+        return described
+    verdict = judged.verdict
+    return replace(
+        described, dtype=judged.dtype, peak_ratio=judged.peak_ratio, possible=verdict.possible, verdict=verdict.summary
+    )
+
+
+def _bandwidth(device: KnownDevice) -> float | None:
+    return device.gigabytes_per_second and device.gigabytes_per_second * 1e9
+
+
+def _how_to_decide(devices: Sequence[KnownDevice]) -> str:
+    kinds = differences(devices)
+    hints = [hint for one in devices for kind, hint in one.architecture.wording.variants.items() if kind in kinds]
+    return " ".join([f"That could be any of {len(devices)} devices.", *dict.fromkeys(hints)])

@@ -9,7 +9,7 @@ from edgebench_agent.base.errors import EdgebenchError
 from edgebench_agent.core import names
 from edgebench_agent.core.result import CaseResult, HostResult, select, torch_device
 from edgebench_agent.devices.catalogue import architecture_of
-from edgebench_agent.devices.peaks import FP16_ACCUMULATE, MEASURED_PEAK_TOLERANCE
+from edgebench_agent.devices.peaks import MEASURED_PEAK_TOLERANCE, Architecture
 from edgebench_agent.plan.load import parse_plan
 from edgebench_agent.plan.model import Plan
 from edgebench_agent.results.explain.explanation import HOW_TO_SWITCH, NOT_THE_DLA, Explanation, spoken, tera
@@ -40,13 +40,12 @@ def explain_measurement(host: HostResult, dtype: str) -> Explanation:
     peaks = {}
     if architecture and "peak_clock_hertz" in metrics:
         peaks = architecture.peaks(facts["sm_count"], metrics["peak_clock_hertz"])
-        peaks.pop(FP16_ACCUMULATE, None)
     rate, likely = metrics["flops_per_second"], case.details["arithmetic"]
     return Explanation(
         device=facts.get("name") or host.system.get("cpu", case.device),
         peaks=peaks,
         uncertain=[name for name in architecture.uncertain if name in peaks] if architecture else [],
-        explanation=list(_verdict(case, others)),
+        explanation=list(_verdict(case, others, architecture)),
         dtype=dtype,
         flops_per_second=rate,
         possible=rate <= peaks[dtype] * MEASURED_PEAK_TOLERANCE if dtype in peaks else likely == dtype or None,
@@ -60,7 +59,7 @@ def _as_it_runs(dtype: str) -> str:
     return "fp32-default" if dtype == "fp32" else dtype
 
 
-def _verdict(case: CaseResult, others: list[CaseResult]) -> Iterator[str]:
+def _verdict(case: CaseResult, others: list[CaseResult], architecture: Architecture | None) -> Iterator[str]:
     metrics, arithmetic = case.metrics, case.details["arithmetic"]
     is_float32 = case.params["dtype"] == "fp32-default"
     subject = "float32" if is_float32 else case.params["dtype"]
@@ -69,9 +68,10 @@ def _verdict(case: CaseResult, others: list[CaseResult]) -> Iterator[str]:
         kind = "true fp32" if arithmetic == "fp32" else spoken(arithmetic)
         sentence += f", as {kind}: products keep {metrics['mantissa_bits']:.0f} mantissa bits"
     yield f"{sentence}, and the relative error is {metrics['relative_error']:.1e}."
-    if "peak_ratio" in metrics:
+    if architecture and "peak_ratio" in metrics:
+        units = architecture.wording.units(round(metrics["sm_count"]))
         yield (
-            f"That is {metrics['peak_ratio']:.0%} of the {spoken(arithmetic)} peak for {metrics['sm_count']:.0f} SMs "
+            f"That is {metrics['peak_ratio']:.0%} of the {spoken(arithmetic)} peak for {units} "
             f"at the {metrics['peak_clock_hertz'] / 1e6:.0f} MHz seen."
         )
     if "kernel" in case.details:

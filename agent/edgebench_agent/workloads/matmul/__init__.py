@@ -16,17 +16,22 @@ from edgebench_agent.workloads.parameters import Parameter, choice
 BEST = "best"
 SEARCH_SECONDS = 15.0
 
-parse_dtype = choice(
-    *("fp64", "fp32", "fp32-default", "tf32", "fp16", "bf16", "fp8", "int8"),
-    float64="fp64",
-    double="fp64",
-    float32="fp32",
-    fp32_default="fp32-default",
-    float16="fp16",
-    half="fp16",
-    bfloat16="bf16",
-    float8="fp8",
-)
+DTYPES = ("fp64", "fp32", "fp32-default", "tf32", "fp16", "bf16", "fp8", "int8")
+_SPELLINGS = {
+    "fp64": ("float64", "double", "f64"),
+    "fp32": ("float32", "f32"),
+    "fp16": ("float16", "half", "f16"),
+    "bf16": ("bfloat16",),
+    "fp8": ("float8", "float8_e4m3fn"),
+    "int8": ("int8",),
+}
+DTYPE_ALIASES = {
+    "fp32_default": "fp32-default",
+    # Only in torch: to NumPy and Python, a float has 64 bits.
+    "torch.float": "fp32",
+    **{prefix + one: dtype for dtype, ones in _SPELLINGS.items() for one in ones for prefix in ("", "torch.", "np.")},
+}
+parse_dtype = choice(*DTYPES, **DTYPE_ALIASES)
 
 
 def parse_size(written: str) -> int | str:
