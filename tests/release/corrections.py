@@ -20,5 +20,10 @@ CORRECTED = {
         ),
         "json.rows.is_regression": "A sustained case that took nine times as long was inconclusive.",
         "outliers.ratio": "A disturbed run's ratio was not that of its times.",
+        **dict.fromkeys(
+            ("cases.energy", "joules.module", "joules.rail:VDD_GPU_SOC", "joules.rail:VDD_CPU_GPU_CV"),
+            "A Jetson's rail monitor averages over 430 ms, so short rounds were given the energy of earlier work.",
+        ),
+        "edgebench_benchmark_energy_joules": "It is the same energy. A host that has none left serves no such series.",
     },
 }

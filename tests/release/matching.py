@@ -94,7 +94,8 @@ def series_of(exposition):
 def metric_losses(old, new, corrected, varying):
     """Of the `varying` metrics, only the name, the type and the labels' names are compared."""
     (old_types, old_series), (new_types, new_series) = series_of(old), series_of(new)
-    yield from losses(old_types, new_types, "types")
+    kept = {name: kind for name, kind in old_types.items() if name in new_types or name not in corrected}
+    yield from losses(kept, new_types, "types")
     for name, series in old_series.items():
         for labels, value in series:
             if name in varying:

@@ -35,6 +35,7 @@ def devfreq(name, low, now, high, top=None):
 def ina3221(address, number, millivolts, **milliamps):
     folder = f"sys/bus/i2c/drivers/ina3221/{address}/hwmon/hwmon{number}"
     files = {f"{folder}/name": "ina3221", f"{folder}/in7_label": "sum of shunt voltages", f"{folder}/in7_input": 3000}
+    files.update({f"{folder}/samples": 512, f"{folder}/update_interval": 430})
     for channel, (rail, current) in enumerate([*milliamps.items(), ("NC", 0), ("NC", 0)][:3], 1):
         files.update({f"{folder}/in{channel}_label": rail, f"{folder}/in{channel}_input": millivolts})
         files[f"{folder}/curr{channel}_input"] = current

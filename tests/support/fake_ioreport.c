@@ -31,7 +31,11 @@ void *IOReportCreateSamples(void *subscription, void *subscribed, void *unused) 
     return sample;
 }
 void *IOReportCreateSamplesDelta(int64_t *earlier, int64_t *later, void *unused) {
-    channels[1].value = 5 * (*later - *earlier);
+    // Batched, it publishes energy only at every third sample.
+    static int64_t calls, unpublished;
+    unpublished += 5 * (*later - *earlier);
+    channels[1].value = getenv("FAKE_IOREPORT_BATCHES") && ++calls % 3 ? 0 : unpublished;
+    unpublished -= channels[1].value;
     return malloc(1);
 }
 const char *IOReportChannelGetChannelName(struct channel *channel) { return channel->name; }

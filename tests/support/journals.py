@@ -5,6 +5,7 @@ import time
 from dataclasses import asdict
 
 from edgebench_agent.core.case import case_id
+from edgebench_agent.core.names import POWERS
 from edgebench_agent.results.fold import Fold
 
 ORIN = {
@@ -12,6 +13,8 @@ ORIN = {
     "torch": "2.1.0",
     "cuda": "11.4",
     "environment": {},
+    # Unlike a real one's, so that a test need not lead in.
+    "power_windows": [{"name": name, "labels": {}, "seconds": 1e-6} for name in POWERS],
     "gpus": [{"index": 0, "name": "Orin"}],
     "devices": [
         {"device": "cuda:0", "name": "Orin", "compute_capability": "8.7", "sm_count": 16, "gpu": "0"},

@@ -42,6 +42,8 @@ class Summary:
     max: Number
     # Of a counter, within the windows.
     increase: Number | None = None
+    # The sensor was too slow to give a reading of this case alone. No view shows such a summary.
+    includes_earlier_work: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -173,10 +175,9 @@ def select(telemetry: list[Summary], name: str, **labels: str) -> list[Summary]:
 
 
 def own_view(case: CaseResult) -> CaseResult:
-    """A case on the CPU carries the GPUs' telemetry too, but that says nothing of its speed."""
-    if case.device != "cpu":
-        return case
-    return dataclasses.replace(case, telemetry=[one for one in case.telemetry if "gpu" not in one.labels])
+    """Without telemetry that says nothing of the case: a lagging sensor's and, for one on the CPU, the GPUs'."""
+    own = (one for one in case.telemetry if not one.includes_earlier_work)
+    return dataclasses.replace(case, telemetry=[one for one in own if case.device != "cpu" or "gpu" not in one.labels])
 
 
 def highest_mean(telemetry: list[Summary], name: str, **labels: str) -> float | None:

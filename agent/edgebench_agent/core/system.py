@@ -59,6 +59,14 @@ class SensorStatus(TypedDict, total=False):
     reason: Text
 
 
+class PowerWindow(TypedDict):
+    """How long each value of a power or energy reading takes to make, for its series that have these labels."""
+
+    name: Name
+    labels: dict[Name, Name]
+    seconds: Positive
+
+
 class System(TypedDict, total=False):
     hostname: Name
     model: Name
@@ -84,6 +92,7 @@ class System(TypedDict, total=False):
     agent: Name
     environment: dict[Name, Text]
     sensors: list[SensorStatus]
+    power_windows: list[PowerWindow]
     devices: list[Device]
     unusable_devices: list[Device]
 

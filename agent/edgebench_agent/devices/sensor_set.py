@@ -11,12 +11,15 @@ from edgebench_agent.base.os.sysroot import PolledFile, sysroot
 from edgebench_agent.base.verbose import say
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading, SeriesKey, reading
+from edgebench_agent.core.system import PowerWindow
 from edgebench_agent.devices.registry import MAKERS
 from edgebench_agent.devices.sensors.guarded_reader import GuardedReader, Slot, describe_problem
 from edgebench_agent.devices.sensors.sensor import Pace, Source
 
 SLOW_SECONDS = 1.0
 _NOT_NEEDED = "it is not needed: the other sources give all that it does"
+# A first power that is dropped as impossible leaves only its count.
+_WITH_WINDOW = {**{name: name for name in (*names.POWERS, names.ENERGY)}, names.GPU_POWER_REJECTED: names.GPU_POWER}
 
 
 def sources_of(root: Path) -> list[Source]:
@@ -81,6 +84,16 @@ class SensorSet:
             resting = (left_out, None if fresh else Pace.SLOW)
             self._reader.read([slot for one in self._states if one.source.pace not in resting for slot in one.slots])
             return self._merge(left_out)
+
+    def power_windows(self) -> list[PowerWindow]:
+        """Of the power and energy that the last read gave. Of two sensors of the same thing, the first counts."""
+        windows: dict[SeriesKey, float] = {}
+        for slot in (slot for one in self._states for slot in one.slots):
+            for name, labels in slot.readings:
+                if name in _WITH_WINDOW and (seconds := getattr(slot.sensor, "power_window_seconds", None)):
+                    of_all_rails = tuple(label for label in labels if label[0] != "rail")
+                    windows.setdefault((_WITH_WINDOW[name], of_all_rails), seconds)
+        return [PowerWindow(name=name, labels=dict(labels), seconds=one) for (name, labels), one in windows.items()]
 
     def problems(self) -> dict[str, str | None]:
         """For each source, why it gave nothing at the last read, or None if it answered."""

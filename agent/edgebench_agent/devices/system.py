@@ -22,7 +22,7 @@ def describe_system(sensors: SensorSet) -> System:
     hardware = describe_hardware()
     sensors.read()
     statuses = [known(SensorStatus, name=name, up=why is None, reason=why) for name, why in sensors.problems().items()]
-    return {**hardware, **describe_software(), "sensors": statuses}
+    return {**hardware, **describe_software(), "sensors": statuses, "power_windows": sensors.power_windows()}
 
 
 def describe_hardware(may_wake_gpu: bool = True) -> System:

@@ -114,6 +114,8 @@ class CallsRecord(_MaybeMissedFrames):
 
 class _RoundExtras(TypedDict, total=False):
     reference_before: Positive | None
+    # How long the case had been at work, with no other in between, when the round began.
+    lead_in: Amount
     calls: CallsRecord
 
 

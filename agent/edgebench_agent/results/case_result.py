@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Mapping, Sequence
 
 from edgebench_agent.core import names
-from edgebench_agent.core.case import HOST_DEVICE, Details, is_gpu
+from edgebench_agent.core.case import HOST_DEVICE, Case, Details, is_gpu
 from edgebench_agent.core.result import CaseResult, Summary, select, torch_device
 from edgebench_agent.devices.catalogue import architecture_of
 from edgebench_agent.journal.records import DoneRecord, FactsRecord, PlannedCase, RoundRecord
+from edgebench_agent.plan.pacing import ROUNDS_IN_BUDGET, lead_in_seconds
 from edgebench_agent.results.energy import energy_of
 from edgebench_agent.results.latency import with_latencies
 from edgebench_agent.results.sustained import settled_rounds, sustained_facts
-from edgebench_agent.results.timeline import Timeline, Window
+from edgebench_agent.results.timeline import Span, Timeline
 from edgebench_agent.timing.statistics import estimate, median, median_interval
 from edgebench_agent.workloads.registry import figure_metrics
 
@@ -28,7 +30,27 @@ class CaseRecords:
     round_metrics: dict[str, list[float]] = field(default_factory=dict)
     figures: dict[str, list[float]] = field(default_factory=dict)
     rounds: list[RoundRecord] = field(default_factory=list)
+    # One for each round.
+    spans: list[Span] = field(default_factory=list)
     done: DoneRecord | None = None
+
+    def add_round(self, record: RoundRecord, after: CaseRecords | None) -> None:
+        """`after` is the case of the round before."""
+        start, end = record["start"], record["end"]
+        if after is self:
+            last = self.spans[-1]
+            other_ended, usual_lead_in = last.other_work_ended, last.lead_in_seconds + last.end - last.start
+        else:
+            other_ended, usual_lead_in = after.spans[-1].end if after else -math.inf, self._usual_lead_in(record)
+        lead_in = min(record.get("lead_in", usual_lead_in), start - other_ended)
+        self.rounds.append(record)
+        self.spans.append(Span(start, end, lead_in, other_ended))
+
+    def _usual_lead_in(self, record: RoundRecord) -> float:
+        """A journal that does not say is from before lead-ins followed the power sensor."""
+        planned, budget = self.planned, ROUNDS_IN_BUDGET * (record["end"] - record["start"])
+        case = Case(planned["id"], planned["workload"], planned["params"], planned["device"], budget, math.inf)
+        return lead_in_seconds(case, iteration_seconds=record["samples"][-1])
 
     def add_facts(self, record: FactsRecord) -> None:
         self.metrics.update(record["metrics"])
@@ -45,6 +67,9 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
     gpu = _gpu_label(planned["device"], system)
     own_timeline = timeline.without_other_gpus(gpu)
     shown_timeline = own_timeline if is_gpu(planned["device"]) else timeline
+    sustained = "sustain" in planned["params"]
+    # Every figure of the result is from these.
+    counted, spans = (settled_rounds(rounds), settled_rounds(records.spans)) if sustained else (rounds, records.spans)
     result = CaseResult(
         id=planned["id"],
         workload=planned["workload"],
@@ -57,13 +82,11 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
         reference_seconds=[one["reference"] for one in rounds if one["reference"] is not None],
         reference_before_seconds=[before for one in rounds if (before := one.get("reference_before"))],
         details={**records.details, **({"stop": done["stop"]} if done and done["stop"] else {})},
-        telemetry=shown_timeline.summarize(_windows(rounds)),
+        telemetry=_telemetry(shown_timeline, spans, records.spans),
     )
     if not rounds or result.status == "failed":
         return result
 
-    sustained = "sustain" in planned["params"]
-    counted = settled_rounds(rounds) if sustained else rounds
     seconds = estimate([one["samples"] for one in counted])
     own_names = figure_metrics(planned["workload"], planned["params"], records.figures)
     every_round = {**records.round_metrics, **{own_names[name].name: its for name, its in records.figures.items()}}
@@ -76,13 +99,14 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
     }
     details = dict(result.details)
     if sustained:
-        more_metrics, more_details = sustained_facts(rounds, seconds.median, work, own_timeline)
+        more_metrics, more_details = sustained_facts(rounds, records.spans, seconds.median, work, own_timeline)
         metrics.update(more_metrics)
         details.update(more_details)
-    telemetry = own_timeline.summarize(_windows(counted)) if sustained else result.telemetry
-    _add_peak(metrics, details, device, telemetry)
-    averaged = any(one.get("power_is_averaged") for one in system.get("gpus", []) if str(one["index"]) == gpu)
-    energy = energy_of(counted, own_timeline, work, averaged)
+    _add_peak(metrics, details, device, result.telemetry)
+    energy, missing = energy_of(spans, sum(one["iterations"] for one in counted), own_timeline, work)
+    if missing:
+        details["no_energy"] = f"{next(iter(missing.values()))}. {_way_to_energy(sustained, details)}"
+        details["no_energy_scopes"] = list(missing)
     figures = {name: metrics[own_names[name].name] for name in records.figures} or None
     intervals = {name: median_interval(values) for name, values in by_round.items() if len(values) > 1}
     result = replace(result, intervals=intervals or None, round_metrics=by_round or None)
@@ -90,8 +114,19 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
     return with_latencies(result, counted)
 
 
-def _windows(rounds: Sequence[RoundRecord]) -> list[Window]:
-    return [(one["start"], one["end"]) for one in rounds]
+def _telemetry(timeline: Timeline, counted: Sequence[Span], spans: Sequence[Span]) -> list[Summary]:
+    """Events such as alarms are counted over all rounds, so that none is lost before a sustained case settles."""
+    counters = Timeline([one for one in timeline.series if one.name.endswith("_total")]).summarize(spans)
+    return [
+        next((whole for whole in counters if (whole.name, whole.labels) == (one.name, one.labels)), one)
+        for one in timeline.summarize(counted)
+    ]
+
+
+def _way_to_energy(is_sustained: bool, details: Details) -> str:
+    if details.get("stop") == "exit":
+        return "Let the program run for longer."
+    return "Raise 'sustain'." if is_sustained else "Run it again with a longer 'budget', and 'timeout' to spare."
 
 
 def _gpu_label(device: str, system: Mapping[str, Any]) -> str | None:

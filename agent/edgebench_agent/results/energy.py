@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from typing import Hashable, Mapping, Sequence
 
+from edgebench_agent.base.units import format_seconds
 from edgebench_agent.core import names
 from edgebench_agent.core.result import Energy
 from edgebench_agent.devices.power import SHARED_WITH_GPU
-from edgebench_agent.journal.records import RoundRecord
-from edgebench_agent.plan.pacing import MIN_POWER_WINDOW_SECONDS
-from edgebench_agent.results.timeline import Series, Timeline, Window
+from edgebench_agent.plan.pacing import MIN_ENERGY_SECONDS
+from edgebench_agent.results.timeline import Series, Span, Timeline, Window
 
-# Power sensors and energy counters change about ten times a second.
-MIN_TOTAL_SECONDS = 1.0
 MIN_POWER_SAMPLES = 5
-MIN_COUNTER_WINDOW_SECONDS = 1.0
-# For a driver whose power is an average over a second.
-MIN_AVERAGED_WINDOW_SECONDS = 2.0
-# Rounds this close together follow each other with no other case in between.
-_UNBROKEN_GAP_SECONDS = 0.05
+# Of the time, for which the sensor must have shown this work alone.
+_MIN_OWN_SHARE = 0.5
+# A counter is read at a round's edges, and may be one window behind at each.
+_MIN_COUNTER_WINDOWS = 10
 _SCOPES = {names.GPU_POWER: "gpu", names.RAIL_POWER: "rail", names.MODULE_POWER: "module"}
 
 
@@ -43,44 +41,63 @@ class Integrator:
         return max((earlier + rate) / 2 * (now - then), 0) if now - then <= self._longest_gap_seconds else 0
 
 
-def energy_of(
-    rounds: Sequence[RoundRecord], timeline: Timeline, work: Mapping[str, float], gpu_power_is_averaged: bool
-) -> list[Energy]:
-    windows = [(one["start"], one["end"]) for one in rounds]
+def joules_within(windows: Sequence[Window], timeline: Timeline) -> dict[str, float]:
+    """By scope, of windows that each follow other work. A sensor that is too slow for them gives nothing."""
     seconds = sum(end - start for start, end in windows)
-    if seconds < MIN_TOTAL_SECONDS:
-        return []
-    shortest_stretch = min(end - start for start, end in _unbroken(windows))
-    measured: dict[str, tuple[float, str]] = {}
-    for series in (one for name in _SCOPES for one in timeline.named(name)):
-        scope = power_scope(series.name, series.labels)
-        needed = MIN_AVERAGED_WINDOW_SECONDS if scope == "gpu" and gpu_power_is_averaged else MIN_POWER_WINDOW_SECONDS
-        if scope and shortest_stretch >= needed and (watts := _mean_watts(series, windows)):
-            measured[scope] = watts, "power samples"
-    for series in timeline.named(names.ENERGY):
+    watts, _ = _sampled_watts([Span(start, end) for start, end in windows], timeline)
+    return {scope: one * seconds for scope, one in watts.items()}
+
+
+def energy_of(
+    rounds: Sequence[Span], iterations: float, timeline: Timeline, work: Mapping[str, float]
+) -> tuple[list[Energy], dict[str, str]]:
+    """Of one iteration, and why each other scope that has a sensor is missing."""
+    windows = [one.window for one in rounds]
+    seconds = sum(end - start for start, end in windows)
+    sampled, missing = _sampled_watts(rounds, timeline)
+    counters = timeline.named(names.ENERGY)
+    if seconds < MIN_ENERGY_SECONDS:
+        scopes = [*sampled, *missing, *(series.labels["scope"] for series in counters)]
+        return [], dict.fromkeys(scopes, f"it was measured for under {MIN_ENERGY_SECONDS:g} s")
+    measured = {scope: (watts, "power samples") for scope, watts in sampled.items()}
+    for series in counters:
         scope = series.labels["scope"]
-        # The CPU's counter changes every millisecond.
-        if scope == "cpu" or min(end - start for start, end in windows) >= MIN_COUNTER_WINDOW_SECONDS:
-            watts = _counter_watts(series, windows)
-            # A counter that adds up a laptop's bogus readings runs far ahead of the power that was believed.
-            if watts and (scope not in measured or watts < 2 * measured[scope][0]):
-                measured[scope] = watts, "counter"
-    seconds_per_iteration = seconds / sum(one["iterations"] for one in rounds)
-    return [_energy(scope, *found, seconds_per_iteration, work) for scope, found in measured.items()]
+        if min(end - start for start, end in windows) < _MIN_COUNTER_WINDOWS * series.window_seconds:
+            missing.setdefault(scope, f"the energy counter changes only every {format_seconds(series.window_seconds)}")
+        # A counter that adds up a laptop's bogus readings runs far ahead of the power that was believed.
+        elif (watts := _counter_watts(series, windows)) and watts < 2 * sampled.get(scope, math.inf):
+            measured[scope] = watts, "counter"
+    energy = [_energy(scope, *found, seconds / iterations, work) for scope, found in measured.items()]
+    return energy, {scope: why for scope, why in missing.items() if scope not in measured}
 
 
-def _unbroken(windows: Sequence[Window]) -> list[Window]:
-    stretches = [windows[0]]
-    for start, end in windows[1:]:
-        follows = start - stretches[-1][1] <= _UNBROKEN_GAP_SECONDS
-        stretches.append((stretches.pop()[0] if follows else start, end))
-    return stretches
+def _sampled_watts(spans: Sequence[Span], timeline: Timeline) -> tuple[dict[str, float], dict[str, str]]:
+    """The mean power of each scope that has one, and why the others have none."""
+    watts, missing = {}, {}
+    seconds = sum(one.end - one.start for one in spans)
+    for series in (one for name in _SCOPES for one in timeline.named(name)):
+        if not (scope := power_scope(series.name, series.labels)):
+            continue
+        own = [(start, end) for start, end in map(series.own_part, spans) if start < end]
+        if sum(end - start for start, end in own) < _MIN_OWN_SHARE * seconds:
+            window = format_seconds(series.window_seconds)
+            missing[scope] = f"the power sensor averages over {window}, so its readings include earlier work"
+        elif sum(1 for _ in series.within(own)) < MIN_POWER_SAMPLES:
+            missing[scope] = f"it has fewer than {MIN_POWER_SAMPLES} power samples"
+        elif mean := _mean_watts(series, own):
+            watts[scope] = mean
+    return watts, missing
 
 
-def _mean_watts(series: Series, windows: Sequence[Window]) -> float | None:
-    """Not integrated: between a case's windows lie other cases, and within them the samples are evenly spaced."""
-    watts = [value for _, value in series.within(windows)]
-    return sum(watts) / len(watts) if len(watts) >= MIN_POWER_SAMPLES else None
+def _mean_watts(series: Series, windows: Sequence[Window]) -> float:
+    """Weighted by time. A window's first and last samples stand for the time up to its edges."""
+    integrator, joules, seconds = Integrator(math.inf), 0.0, 0.0
+    for index, (start, end) in enumerate(windows):
+        if samples := list(series.within([(start, end)])):
+            points = [(start, samples[0][1]), *samples, (end, samples[-1][1])]
+            joules += sum(integrator.since_last(index, t, watts) for t, watts in points)
+            seconds += end - start
+    return joules / seconds
 
 
 def _counter_watts(series: Series, windows: Sequence[Window]) -> float | None:

@@ -14,7 +14,7 @@ from edgebench_agent.results.case_result import CaseRecords, case_result
 from edgebench_agent.results.findings.registry import findings_for
 from edgebench_agent.results.limits import with_limits
 from edgebench_agent.results.relations import relate
-from edgebench_agent.results.timeline import Series, Timeline, Window
+from edgebench_agent.results.timeline import Series, Span, Timeline
 from edgebench_agent.workloads.registry import workload_named
 
 WAITING = "waiting for another run"
@@ -42,8 +42,9 @@ class Fold:
         self.latest_sample: SampleRecord | None = None
         self._keep_telemetry = keep_telemetry
         self._stage = "starting"
-        self._idle: list[Window] = []
+        self._idle: list[Span] = []
         self._current: CaseRecords | None = None
+        self._last_timed: CaseRecords | None = None
 
     def add_lines(self, lines: bytes) -> None:
         for record in parse_records(lines):
@@ -71,7 +72,7 @@ class Fold:
             self.system = {name: fact for name, fact in {**self.system, **record["system"]}.items() if fact is not None}
             self._stage = "starting"
         elif record["type"] == "idle":
-            self._idle = [(record["start"], record["end"])]
+            self._idle = [Span(record["start"], record["end"])]
         elif record["type"] == "cases":
             self.cases = [CaseRecords(planned) for planned in record["cases"]]
             self._stage = "running"
@@ -80,7 +81,8 @@ class Fold:
         elif record["type"] == "facts":
             self.cases[record["case"]].add_facts(record)
         elif record["type"] == "round":
-            self.cases[record["case"]].rounds.append(record)
+            self.cases[record["case"]].add_round(record, after=self._last_timed)
+            self._last_timed = self.cases[record["case"]]
         elif record["type"] == "discarded":
             details = self.cases[record["case"]].details
             details["discarded_rounds"] = details.get("discarded_rounds", 0) + 1
@@ -108,7 +110,8 @@ class Fold:
             status, error = self.end["status"], self.end["error"]
         idle = self.timeline.summarize(self._idle)
         system = known(System, **self.system)
-        measured = (case_result(records, self.timeline, self.system) for records in self.cases)
+        timeline = self.timeline.with_power_windows(self.system)
+        measured = (case_result(records, timeline, self.system) for records in self.cases)
         cases = relate([workload_named(case.workload).derive(case, system) for case in measured])
         judged = [replace(case, findings=findings_for(Evidence(own_view(case), system, idle))) for case in cases]
         return HostResult(host, status, error, self.system, list(map(with_limits, judged)))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Mapping, Sequence, TypeVar
 
 from edgebench_agent.core import names
 from edgebench_agent.core.case import Details
 from edgebench_agent.journal.records import RoundRecord
-from edgebench_agent.results.timeline import Timeline
+from edgebench_agent.results.timeline import Span, Timeline
 from edgebench_agent.timing.statistics import median
 
 Round = TypeVar("Round")
@@ -28,7 +29,11 @@ def burst_seconds(rounds: Sequence[RoundRecord]) -> float:
 
 
 def sustained_facts(
-    rounds: Sequence[RoundRecord], settled_seconds: float, work: Mapping[str, float], timeline: Timeline
+    rounds: Sequence[RoundRecord],
+    spans: Sequence[Span],
+    settled_seconds: float,
+    work: Mapping[str, float],
+    timeline: Timeline,
 ) -> tuple[dict[str, float], Details]:
     times = {"burst": burst_seconds(rounds), "settled": settled_seconds}
     metrics = {
@@ -37,16 +42,16 @@ def sustained_facts(
         for unit, amount in {"iterations": 1.0, **work}.items()
     }
     metrics["settled_ratio"] = times["burst"] / times["settled"]
-    start, end = rounds[0]["start"], rounds[-1]["end"]
+    whole = replace(spans[0], end=spans[-1].end)
     throttles = [
         (t, series.labels["reason"])
         for series in timeline.named(names.THROTTLED)
         if series.labels["reason"] not in names.CLOCK_SETTINGS
-        for t, active in series.within([(start, end)])
+        for t, active in series.within([series.own_part(whole)])
         if active
     ]
     if not throttles:
         return metrics, {}
     first = min(throttles)[0]
-    metrics["first_throttle_seconds"] = first - start
+    metrics["first_throttle_seconds"] = first - whole.start
     return metrics, {"first_throttle_reason": "+".join(sorted(why for t, why in throttles if t == first))}

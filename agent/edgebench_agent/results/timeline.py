@@ -5,12 +5,13 @@ from __future__ import annotations
 import bisect
 import math
 from array import array
-from dataclasses import dataclass, field
-from typing import Iterator, Sequence, Tuple
+from dataclasses import dataclass, field, replace
+from typing import Any, Iterator, Mapping, Sequence, Tuple
 
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading, labels_of
 from edgebench_agent.core.result import Summary
+from edgebench_agent.devices.power_windows import THROTTLE_LAG_SECONDS, WINDOWS_OF_LAG, window_seconds
 
 Window = Tuple[float, float]
 
@@ -20,11 +21,43 @@ _EDGE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
+class Span:
+    """A window of one kind of work, and what came before it."""
+
+    start: float
+    end: float
+    # How long the same work had been going on at the start.
+    lead_in_seconds: float = 0.0
+    other_work_ended: float = -math.inf
+
+    @property
+    def window(self) -> Window:
+        return self.start, self.end
+
+
+@dataclass(frozen=True)
 class Series:
     name: str
     labels: dict[str, str]
     times: array[float] = field(default_factory=lambda: array("d"))
     values: array[float] = field(default_factory=lambda: array("d"))
+    # Over which a power or energy sensor averages.
+    window_seconds: float = 0.0
+
+    def own_part(self, span: Span) -> Window:
+        """In which its samples show the span's work alone. It ends before it starts if there is none."""
+        start = span.start
+        if self.name in names.POWERS:
+            start += max(0, WINDOWS_OF_LAG * self.window_seconds - span.lead_in_seconds)
+        elif self.name == names.THROTTLED and self._was_left_raised(span.other_work_ended):
+            start = max(start, span.other_work_ended + THROTTLE_LAG_SECONDS)
+        return start, span.end
+
+    def _was_left_raised(self, t: float) -> bool:
+        # Only a GPU driver's flags linger. A raised cooling device does hold down whatever runs next.
+        if "gpu" not in self.labels or self.labels.get("reason") in names.CLOCK_SETTINGS:
+            return False
+        return any(sample and sample[1] for sample in (self.just_before(t), self.just_after(t)))
 
     def within(self, windows: Sequence[Window]) -> Iterator[tuple[float, float]]:
         for start, end in windows:
@@ -40,6 +73,22 @@ class Series:
             ]
             total += max(0, samples[-1][1] - samples[0][1]) if samples else 0
         return total
+
+    def summarize(self, spans: Sequence[Span]) -> Summary | None:
+        windows = [span.window for span in spans]
+        own = self._values([part for part in map(self.own_part, spans) if part[0] <= part[1]])
+        values = own or self._values(windows)
+        if not values:
+            return None
+        low, high = min(values), max(values)
+        mean = min(max(math.fsum(values) / len(values), low), high)
+        increase = self.increase(windows) if self.name.endswith("_total") else None
+        return Summary(self.name, self.labels, mean, low, high, increase, None if own else True)
+
+    def _values(self, windows: Sequence[Window]) -> list[float]:
+        # Windows too short to hold a sample are described by those that closed them.
+        samples = list(self.within(windows)) or [sample for _, end in windows if (sample := self.just_after(end))]
+        return [value for _, value in samples]
 
     def just_before(self, t: float) -> tuple[float, float] | None:
         return self._near(bisect.bisect_right(self.times, t) - 1, t)
@@ -74,17 +123,10 @@ class Timeline:
     def without_other_gpus(self, gpu: str | None) -> Timeline:
         return Timeline([series for series in self.series if series.labels.get("gpu", gpu) == gpu])
 
-    def summarize(self, windows: Sequence[Window]) -> list[Summary]:
-        summaries = []
-        for series in self.series:
-            if series.name in _NOT_SUMMARIZED:
-                continue
-            samples = list(series.within(windows))
-            # Windows too short to hold a sample are described by those that closed them.
-            samples = samples or [sample for _, end in windows if (sample := series.just_after(end))]
-            if values := [value for _, value in samples]:
-                low, high = min(values), max(values)
-                mean = min(max(math.fsum(values) / len(values), low), high)
-                increase = series.increase(windows) if series.name.endswith("_total") else None
-                summaries.append(Summary(series.name, series.labels, mean, low, high, increase))
-        return summaries
+    def with_power_windows(self, system: Mapping[str, Any]) -> Timeline:
+        return Timeline(
+            [replace(one, window_seconds=window_seconds(system, one.name, one.labels)) for one in self.series]
+        )
+
+    def summarize(self, spans: Sequence[Span]) -> list[Summary]:
+        return [summary for one in self.series if one.name not in _NOT_SUMMARIZED and (summary := one.summarize(spans))]

@@ -21,7 +21,7 @@ def benchmark(run: RunContext) -> None:
     worker = WorkerClient(run.folder, run.cancellation, run.job.worker)
     try:
         cases = _announce_cases(run, worker)
-        for batch in schedule(cases, run.system["environment"]):
+        for batch in schedule(cases, run.system["environment"], run.sampler.power_windows):
             run.cancellation.check()
             try:
                 if set_power(batch, run, worker):

@@ -10,6 +10,7 @@ from edgebench_agent.base import clock
 from edgebench_agent.base.units import format_seconds
 from edgebench_agent.base.verbose import say
 from edgebench_agent.core.case import Case
+from edgebench_agent.devices.power_windows import longest_window_seconds
 from edgebench_agent.journal.records import FactsRecord, RoundRecord
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.plan.pacing import lead_in_seconds, round_seconds, warmup_seconds
@@ -73,8 +74,9 @@ class Measurement:
     def _round(self) -> str | None:
         case, worker = self.case, self.worker
         sustain = case.sustain_seconds
-        seconds = round_seconds(case)
-        lead_in = lead_in_seconds(case, self.sampler.is_throttled, self._rounds[-1][-1] if self._rounds else 0)
+        window = longest_window_seconds(self.sampler.power_windows, case.device)
+        seconds = round_seconds(case, window)
+        lead_in = lead_in_seconds(case, window, self.sampler.is_throttled, self._rounds[-1][-1] if self._rounds else 0)
         began = clock.now()
         deadline = began + case.timeout_seconds + (sustain or 0) - self._spent_seconds
         if not self._block_iterations:
@@ -101,6 +103,7 @@ class Measurement:
             "case": self.index,
             "start": timed["start"] + worker.clock_offset,
             "end": timed["end"] + worker.clock_offset,
+            "lead_in": timed["lead_in"],
             "samples": timed["samples"],
             "iterations": timed["iterations"],
             "reference_before": reference_before,

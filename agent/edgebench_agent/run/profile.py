@@ -72,6 +72,7 @@ def profile(run: RunContext) -> None:
             "case": 0,
             "start": start,
             "end": end,
+            "lead_in": 0,
             "samples": [end - start],
             "iterations": 1,
             "reference": None,

@@ -15,6 +15,7 @@ from edgebench_agent.journal.writer import JournalWriter
 
 class Sampler:
     def __init__(self, sensors: SensorSet, journal: JournalWriter, interval_seconds: float) -> None:
+        self.power_windows = sensors.power_windows()
         self._sensors = sensors
         self._journal = journal
         self._interval_seconds = interval_seconds

@@ -69,6 +69,9 @@ def notes_on(cases: list[CaseResult]) -> Iterator[str]:
     for case in cases:
         if said := "; ".join(case_remarks(case)):
             remarks.setdefault(said, []).append(case)
+        if why := case.details.get("no_energy"):
+            scopes = f" for {', '.join(case.details.get('no_energy_scopes', []))}" * bool(case.energy)
+            remarks.setdefault(f"no energy{scopes}: {why}", []).append(case)
         for finding in case.findings:
             findings.setdefault(finding.code, {}).setdefault(finding.message, []).append(case)
     for case in cases:

@@ -64,6 +64,7 @@ def _measured(case: CaseResult) -> Row:
     figures = _figure_columns(case)
     return {
         **{_free(name, _FIXED, "metrics"): value for name, value in case.metrics.items() if name not in figures},
+        **{f"joules.{scope}": None for scope in case.details.get("no_energy_scopes", [])},
         **{f"joules.{energy.scope}": energy.joules for energy in case.energy},
         **{f"figures.{name}": value for name, value in (case.figures or {}).items()},
         "findings": " ".join(finding.code for finding in case.findings),

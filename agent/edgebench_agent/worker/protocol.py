@@ -56,6 +56,8 @@ class TimedRound(TypedDict):
 
     start: float
     end: float
+    # How long the case had worked since it was built.
+    lead_in: float
     samples: list[float]
     iterations: int
     block_iterations: int

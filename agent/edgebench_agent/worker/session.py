@@ -30,6 +30,8 @@ class _CurrentCase:
     timer: TimeBlock
     calls: CallTimer | None = None
     worked_seconds: float = 0.0
+    # Of a case that times its own rounds. Its warm-up is work of another kind.
+    whole_rounds_seconds: float = 0.0
 
     def time_block(self, iterations: int) -> float:
         seconds = self.timer(iterations)
@@ -103,14 +105,17 @@ class Session:
         if timer and timer.times_whole_rounds:
             timed, blocks, calls = timer.time_whole_round(block_iterations, seconds)
             start, end = timed.start, timed.end
+            lead_in = timer.lead_in_seconds + self._current.whole_rounds_seconds
+            self._current.whole_rounds_seconds += end - start
         else:
-            start = clock.now()
+            lead_in, start = self._current.worked_seconds, clock.now()
             blocks = (timer.time_round if timer else time_blocks)(self._current.time_block, block_iterations, seconds)
             end = clock.now()
             calls = timer.calls_of(blocks, seconds) if timer else None
         return {
             "start": start,
             "end": end,
+            "lead_in": round(lead_in, 4),
             # Seven digits are past any timer's resolution.
             "samples": [float(f"{sample:.7g}") for sample in blocks.samples],
             "iterations": blocks.total_iterations,

@@ -42,6 +42,8 @@ class Details(TypedDict, total=False):
     first_throttle_reason: Name
     discarded_rounds: Count
     calls: Count
+    no_energy: Text
+    no_energy_scopes: list[Name]
 
 
 class Tracked(TypedDict):

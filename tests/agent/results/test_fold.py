@@ -14,6 +14,8 @@ from edgebench_agent.results.fold import Fold
 from tests.support.journals import GPU_POWER, SM_CLOCK, SyntheticRun, matmul_at, throttled
 
 COUNTER = ("energy_joules_total", (("gpu", "0"), ("scope", "gpu")))
+# As the first release described a system: without its sensors' windows.
+AVERAGED = {"power_windows": None, "jetson": None, "gpus": [{"index": 0, "power_is_averaged": True}]}
 
 
 def test_interleaved_cases_each_get_the_telemetry_of_their_own_windows_and_gpu():
@@ -85,15 +87,13 @@ def test_each_scope_has_its_own_joules_and_work_per_joule():
 
 def test_short_windows_and_missing_sensors_give_no_energy():
     assert energy({GPU_POWER: 100}, rounds=3) == {}
-    assert energy({GPU_POWER: 100}, rounds=30, length=0.1, gap=0.1) == {}
     assert energy({}, length=2) == {}
     assert energy({COUNTER: 5000}, length=2) == {}
-    assert energy({GPU_POWER: 100}, {"gpus": [{"index": 0, "power_is_averaged": True}]}) == {}
+    assert energy({GPU_POWER: 100}, AVERAGED) == {}
 
 
 def test_rounds_with_nothing_in_between_count_as_one_long_window():
-    averaged = {"gpus": [{"index": 0, "power_is_averaged": True}]}
-    assert energy({GPU_POWER: 100}, averaged, rounds=30, length=0.1)["gpu"].joules == pytest.approx(1)
+    assert energy({GPU_POWER: 100}, AVERAGED, rounds=40, length=0.1)["gpu"].joules == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -188,8 +188,11 @@ def test_a_journal_of_format_1_keeps_its_meaning():
         [2730, 202, 21400, 48.8, 20400, 1150, 207, 13600], 5e-3
     )
     assert [case.energy[0].joules for case in host.cases] == pytest.approx(
-        [1.71, 0.144, 2.87, 0.00726, 6.45, 0.524, 0.142, 9.69], 5e-3
+        [1.72, 0.145, 2.87, 0.00726, 6.53, 0.539, 0.142, 9.69], 5e-3
     )
+    # The flag of the matmul before it lingered over the third case, which drew 128 W of 700.
+    capped = [index for index, case in enumerate(host.cases) if "power-capped" in [one.code for one in case.findings]]
+    assert capped == [1, 6, 7]
     fp32, sustained = host.cases[0], host.cases[6]
     assert (fp32.metrics["mantissa_bits"], round(fp32.metrics["peak_ratio"], 2)) == (23, 0.75)
     assert (round(sustained.metrics["settled_ratio"], 2), sustained.details["first_throttle_reason"]) == (

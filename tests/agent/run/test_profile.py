@@ -8,13 +8,14 @@ from edgebench_agent.journal.reader import is_being_written
 from edgebench_agent.run.detach import start_detached
 from edgebench_agent.run.folder import run_folder
 from edgebench_agent.run.profile import profile_job
+from tests.support.boards import AGX_ORIN_RAILS
 from tests.support.programs import AGENT, background, call, eventually, journal_records, write_plan
 
 HUNGRY = "import time; block = b'x' * (200 * 2**20); time.sleep(1.2)"
 
 
 def test_a_program_gets_time_memory_energy_and_findings(board):
-    board("agx_orin_r36")
+    board("agx_orin_r36", {file: 20 for file in AGX_ORIN_RAILS if file.endswith("update_interval")})
     done = call(AGENT, "profile", "--format", "json", "--", sys.executable, "-c", HUNGRY)
     (case,) = json.loads(done.stdout)["hosts"][0]["cases"]
     assert case["seconds"]["median"] >= 1.2

@@ -10,6 +10,9 @@ from edgebench_agent.core.reading import Reading, reading
 from edgebench_agent.devices.sensors.helper_process import Feed
 from edgebench_agent.devices.sensors.sensor import Sensor
 
+# Each power that the IOReport helper prints is the mean since the one before.
+IOREPORT_SECONDS = 0.1
+
 
 def print_readings(readings: Iterable[Reading]) -> None:
     """For the helpers."""
@@ -20,5 +23,5 @@ def _parse(line: str) -> list[Reading]:
     return [reading(name, value, **labels) for name, labels, value in json.loads(line)]
 
 
-def helper(name: str, module: str) -> Sensor:
-    return Feed(name, agent_command(f"edgebench_agent.devices.apple.{module}"), _parse)
+def helper(name: str, module: str, power_window_seconds: float | None = None) -> Sensor:
+    return Feed(name, agent_command(f"edgebench_agent.devices.apple.{module}"), _parse, power_window_seconds)

@@ -13,9 +13,9 @@ from typing import Any, Iterator, Sequence
 from edgebench_agent.base.os.programs import output_of
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading, reading
-from edgebench_agent.devices.apple.helpers import print_readings
+from edgebench_agent.devices.apple.helpers import IOREPORT_SECONDS, print_readings
 
-_INTERVAL_SECONDS = 0.1
+_BUSY_SHARE = 0.1
 _UTF8 = 0x08000100
 _JOULES = {"mJ": 1e-3, "uJ": 1e-6, "nJ": 1e-9}
 _RESTING_STATES = ("OFF", "IDLE", "DOWN")
@@ -62,6 +62,7 @@ class Subscription:
         if not self._subscription:
             raise OSError("it has no GPU channels")
         self._previous = self._sample()
+        self._was_busy = self._is_batched = False
 
     def since_last(self) -> list[Reading]:
         library, (earlier, then) = self._library, self._previous
@@ -75,7 +76,9 @@ class Subscription:
         ]
         library.CFRelease(earlier)
         library.CFRelease(delta)
-        return readings
+        # Work that took no energy means that energy is published in batches, which would read as zeros and spikes.
+        self._is_batched |= self._was_busy and any(one.name == names.GPU_POWER and not one.value for one in readings)
+        return [one for one in readings if not (self._is_batched and one.name == names.GPU_POWER)]
 
     def _readings(self, channel: int, seconds: float) -> Iterator[Reading]:
         library = self._library
@@ -90,6 +93,9 @@ class Subscription:
                 for state in range(library.IOReportStateGetCount(channel))
                 if self._text(library.IOReportStateGetNameForIndex(channel, state)) not in _RESTING_STATES
             ]
+            states = range(library.IOReportStateGetCount(channel))
+            total = sum(library.IOReportStateGetResidency(channel, state) for state in states)
+            self._was_busy = sum(times) > _BUSY_SHARE * total
             # The mean while at work. Time in a state whose clock is not known would make it a guess.
             if any(times) and not any(times[len(self._clocks_hertz) :]):
                 hertz = sum(spent * clock for spent, clock in zip(times, self._clocks_hertz)) / sum(times)
@@ -125,5 +131,5 @@ def main() -> None:
     except (OSError, AttributeError) as error:
         sys.exit(f"IOReport cannot be used: {error}")
     while True:
-        time.sleep(_INTERVAL_SECONDS)
+        time.sleep(IOREPORT_SECONDS)
         print_readings(subscription.since_last())

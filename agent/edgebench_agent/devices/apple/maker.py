@@ -1,6 +1,6 @@
 """Macs."""
 
-from edgebench_agent.devices.apple.helpers import helper
+from edgebench_agent.devices.apple.helpers import IOREPORT_SECONDS, helper
 from edgebench_agent.devices.apple.identity import PEAKS, describe, is_mac, own_devices
 from edgebench_agent.devices.maker import Maker
 from edgebench_agent.devices.sensors.sensor import Source
@@ -11,7 +11,9 @@ APPLE = Maker(
     describe,
     sources=(
         Source("ioreg", lambda root: [helper("the ioreg helper", "ioreg")]),
-        Source("ioreport", lambda root: [helper("the IOReport helper", "ioreport")], is_integrated=True),
+        Source(
+            "ioreport", lambda root: [helper("the IOReport helper", "ioreport", IOREPORT_SECONDS)], is_integrated=True
+        ),
     ),
     is_whole_device=True,
     peaks=PEAKS,

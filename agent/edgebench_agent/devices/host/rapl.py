@@ -15,6 +15,8 @@ _AMD_VENDORS = ("AuthenticAMD", "HygonGenuine")
 
 
 class Packages:
+    power_window_seconds = 0.001
+
     def __init__(self, folders: list[Path]) -> None:
         self._counters = [PolledFile(folder / "energy_uj") for folder in folders]
         self._ranges = [int(read_text(folder / "max_energy_range_uj")) for folder in folders]

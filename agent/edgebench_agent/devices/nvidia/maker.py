@@ -26,9 +26,7 @@ def describe(root: Path) -> System:
 
 def _describe_gpu(gpu: nvml.Gpu, root: Path) -> Gpu:
     memory, capability = gpu.memory(), gpu.get("CudaComputeCapability")
-    # From Ampere on, the A100 excepted, the plain power query is an average over a second.
-    averaged = capability is not None and tuple(capability) > (8, 0) and not gpu.instant_milliwatts()
-    averaged = averaged and gpu.get("PowerUsage") is not None and not is_jetson(root)
+    averaged = sensors.power_is_averaged(gpu) and not is_jetson(root)
     return known(
         Gpu,
         index=gpu.index,

@@ -27,6 +27,9 @@ THROTTLE_BITS = {
     "reliability": 0x400,
 }
 _BELIEVABLE_WITHOUT_LIMIT_WATTS = 300
+# NVML has no query for these. Power and energy change ten times a second.
+WINDOW_SECONDS = 0.1
+AVERAGED_WINDOW_SECONDS = 1.0
 
 # By GPU. The count outlives a sensor, because a sleeping GPU gets a new one for each scrape.
 _rejections: dict[int, int] = {}
@@ -39,6 +42,10 @@ class GpuSensor:
     believable_watts: float
     # A Jetson's one GPU has a thermal zone too, and the two must be the same series.
     labels_temperature: bool
+
+    @property
+    def power_window_seconds(self) -> float:
+        return AVERAGED_WINDOW_SECONDS if power_is_averaged(self.gpu) else WINDOW_SECONDS
 
     def read(self) -> list[Reading]:
         return required(list(self._supported()), "NVML finds the GPU but supports no reading of it, as on Orin")
@@ -82,6 +89,7 @@ class GpuSensor:
 @dataclass(frozen=True)
 class EnergyCounter:
     gpu: nvml.Gpu
+    power_window_seconds = WINDOW_SECONDS
 
     def read(self) -> Iterator[Reading]:
         millijoules = self.gpu.get("TotalEnergyConsumption")
@@ -96,6 +104,13 @@ def find(root: Path) -> list[Sensor]:
 
 def find_energy(root: Path) -> list[Sensor]:
     return [EnergyCounter(gpu) for gpu in nvml.gpus()]
+
+
+def power_is_averaged(gpu: nvml.Gpu) -> bool:
+    """From Ampere on, the A100 excepted, the plain query is a second's average. Newer drivers have another."""
+    capability = gpu.get("CudaComputeCapability")
+    is_recent = capability is not None and tuple(capability) > (8, 0)
+    return is_recent and not gpu.instant_milliwatts() and gpu.get("PowerUsage") is not None
 
 
 def _believable_watts(gpu: nvml.Gpu) -> float:

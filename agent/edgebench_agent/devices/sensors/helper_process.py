@@ -19,7 +19,14 @@ _LONGEST_LINE = 2**16
 class Feed:
     """If we are killed, the helper ends at its next write to the closed pipe."""
 
-    def __init__(self, name: str, command: Sequence[str], parse: Callable[[str], Iterable[Reading]]) -> None:
+    def __init__(
+        self,
+        name: str,
+        command: Sequence[str],
+        parse: Callable[[str], Iterable[Reading]],
+        power_window_seconds: float | None = None,
+    ) -> None:
+        self.power_window_seconds = power_window_seconds
         self._name = name
         self._command = command
         self._parse = parse

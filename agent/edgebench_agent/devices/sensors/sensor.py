@@ -15,7 +15,10 @@ Answer = TypeVar("Answer")
 
 
 class Sensor(Protocol):
-    """One that holds more than files has a close() too."""
+    """One that holds more than files has a close() too.
+
+    One that gives power or energy has `power_window_seconds`: the time over which it averages, or between its updates.
+    """
 
     def read(self) -> Iterable[Reading]:
         """Leaves out what it cannot read now. Whatever it raises costs only its own readings."""

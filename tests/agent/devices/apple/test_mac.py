@@ -36,6 +36,7 @@ def mac(tmp_path):
 def test_a_mac_without_root(mac):
     system, metrics = system_info(mac), sample_metrics(mac)
     assert (system["cpu"], system["cores"]) == ("Apple M2", 8)
+    assert system["power_windows"] == [{"name": "gpu_power_watts", "labels": {"gpu": "0"}, "seconds": 0.1}]
     assert link_telemetry([{"device": "mps"}], system["gpus"]) == [
         {"device": "mps", "gpu": "0", "name": "Apple M2", "sm_count": 10}
     ]
@@ -47,6 +48,11 @@ def test_a_mac_without_root(mac):
         "on_battery": 1,
         "platform_profile_info": 1,
     }
+
+
+def test_energy_that_comes_in_batches_gives_neither_zeros_nor_spikes(mac):
+    metrics = sample_metrics({**mac, "FAKE_IOREPORT_BATCHES": "1"})
+    assert ("gpu_clock_hertz" in metrics, "gpu_power_watts" in metrics) == (True, False)
 
 
 def test_a_crash_in_ioreport_costs_nothing_else(mac):

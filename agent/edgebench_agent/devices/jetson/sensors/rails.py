@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator, Mapping
 
-from edgebench_agent.base.os.sysroot import PolledFile, existing, hwmons_named, matching, read_text
+from edgebench_agent.base.os.sysroot import PolledFile, existing, hwmons_named, matching, read_text, text_or_none
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading, reading
 from edgebench_agent.devices.sensors.sensor import Scaled, Sensor, read_each, required
@@ -26,6 +26,10 @@ _GPU_ONLY = ("POM_5V_GPU", "VDD_SYS_GPU", "VDD_GPU", "GPU")
 # No Orin has a rail for its GPU alone. These feed it together with the SoC or the CPU.
 SHARED_WITH_GPU = ("VDD_GPU_SOC", "VDD_CPU_GPU_CV")
 NOT_CONNECTED = "NC"
+# What NVIDIA's boot script sets on Xavier and Orin. It is taken for any monitor that does not say.
+USUAL_WINDOW_SECONDS = 0.43
+# An INA3221 takes one sample of two voltages on each of three channels in one of these times.
+_SAMPLE_MILLISECONDS = [6 * microseconds / 1000 for microseconds in (140, 204, 332, 588, 1100, 2116, 4156, 8244)]
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Rail:
     # Their product, over the divisor, is watts.
     factors: tuple[PolledFile, ...]
     divisor: int
+    window_seconds: float = USUAL_WINDOW_SECONDS
 
     def name_and_watts(self) -> tuple[str, float]:
         return self.name, math.prod(map(PolledFile.read_int, self.factors)) / self.divisor
@@ -44,6 +49,10 @@ class Rails:
     """One sensor for all, because the module's total needs them from the same moment."""
 
     rails: list[Rail]
+
+    @property
+    def power_window_seconds(self) -> float:
+        return max(rail.window_seconds for rail in self.rails)
 
     def read(self) -> Iterator[Reading]:
         return power_readings(dict(read_each(Rail.name_and_watts, self.rails)))
@@ -77,9 +86,21 @@ def _rails(root: Path) -> Iterator[Rail]:
         for label in matching(folder, "in[123]_label"):
             channel = re.sub(r"\D", "", label.name)
             millivolts, milliamps = (PolledFile(folder / f"{kind}{channel}_input") for kind in ("in", "curr"))
-            yield Rail(read_text(label), (millivolts, milliamps), 10**6)
+            yield Rail(read_text(label), (millivolts, milliamps), 10**6, _window_seconds(folder))
     for label in matching(root, "sys/bus/i2c/drivers/ina3221x/*/iio:device*/rail_name_[0-9]"):
         yield Rail(read_text(label), (PolledFile(label.with_name(f"in_power{label.name[-1]}_input")),), 1000)
     for folder in existing(root, "sys/bus/i2c/drivers/ina238/*/hwmon/hwmon*") or hwmons_named(root, "ina238"):
         for label in matching(folder, "label"):
-            yield Rail(read_text(label), (PolledFile(folder / "power1_input"),), 10**6)
+            yield Rail(read_text(label), (PolledFile(folder / "power1_input"),), 10**6, _window_seconds(folder))
+
+
+def _window_seconds(hwmon: Path) -> float:
+    interval, samples = (text_or_none(hwmon / name) or "" for name in ("update_interval", "samples"))
+    if not interval.isdecimal():
+        return USUAL_WINDOW_SECONDS
+    milliseconds, count = int(interval), int(samples) if samples.isdecimal() else 1
+    # Newer kernels give the time of one sample. That shows, since all of them could not be taken so fast.
+    if milliseconds < count * _SAMPLE_MILLISECONDS[0] / 3:
+        each = next((one for one in _SAMPLE_MILLISECONDS if round(one) == milliseconds), None)
+        milliseconds = round(count * each) if each else milliseconds
+    return max(milliseconds, 1) / 1000

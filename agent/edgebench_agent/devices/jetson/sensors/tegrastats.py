@@ -8,6 +8,7 @@ from typing import Iterator
 from edgebench_agent.base.os.programs import find_program
 from edgebench_agent.core import names
 from edgebench_agent.core.reading import Reading
+from edgebench_agent.devices.jetson.sensors.rails import USUAL_WINDOW_SECONDS
 from edgebench_agent.devices.jetson.tegrastats.parser import parse_line
 from edgebench_agent.devices.sensors.helper_process import Feed
 from edgebench_agent.devices.sensors.sensor import Sensor, Unavailable
@@ -30,4 +31,5 @@ def find(root: Path) -> list[Sensor]:
         raise Unavailable("tegrastats is not installed")
     # Into a pipe, some releases print nothing until their buffer is full.
     command = [*([stdbuf, "-oL"] if stdbuf else []), program, "--interval", str(_INTERVAL_MILLISECONDS)]
-    return [Feed("tegrastats", command, _parse)]
+    # It reads the same monitors, and its latest line may be one interval old.
+    return [Feed("tegrastats", command, _parse, USUAL_WINDOW_SECONDS + _INTERVAL_MILLISECONDS / 1000)]

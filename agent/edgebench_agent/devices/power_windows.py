@@ -1,0 +1,37 @@
+"""How long a power sensor averages, and so how long its readings still show work that has ended."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping, Sequence
+
+from edgebench_agent.core import names
+from edgebench_agent.core.system import PowerWindow
+from edgebench_agent.devices.host.rapl import Packages
+from edgebench_agent.devices.jetson.sensors.rails import USUAL_WINDOW_SECONDS
+from edgebench_agent.devices.nvidia.sensors import AVERAGED_WINDOW_SECONDS, WINDOW_SECONDS
+
+# A sensor holds one window's mean while it takes the next, so a reading reaches back by up to two.
+WINDOWS_OF_LAG = 2
+# A throttle flag of NVML's outlasts its cause by up to 0.5 s.
+THROTTLE_LAG_SECONDS = 0.6
+
+
+def longest_window_seconds(windows: Sequence[PowerWindow], device: str) -> float:
+    """Of the sensors whose power counts for a case on this device. 0 if there are none."""
+    counted = (one for one in windows if one["name"] in names.POWERS)
+    return max((one["seconds"] for one in counted if device != "cpu" or "gpu" not in one["labels"]), default=0.0)
+
+
+def window_seconds(system: Mapping[str, Any], name: str, labels: Mapping[str, str]) -> float:
+    """Of one series. Where the journal does not say, it is what such a device usually has."""
+    for one in system.get("power_windows", []):
+        if one["name"] == name and one["labels"].items() <= labels.items():
+            return float(one["seconds"])
+    if name == names.ENERGY:
+        return Packages.power_window_seconds if labels.get("scope") == "cpu" else WINDOW_SECONDS
+    if name not in names.POWERS:
+        return 0.0
+    if "jetson" in system:
+        return USUAL_WINDOW_SECONDS
+    averaged = [str(gpu["index"]) for gpu in system.get("gpus", []) if gpu.get("power_is_averaged")]
+    return AVERAGED_WINDOW_SECONDS if labels.get("gpu") in averaged else WINDOW_SECONDS
