@@ -16,9 +16,13 @@ from edgebench_agent.plan.load import parse_plan
 from edgebench_agent.plan.pacing import ROUNDS_IN_BUDGET
 from edgebench_agent.plan.schedule import worker_kind
 from edgebench_agent.run.cancellation import Cancellation
+from edgebench_agent.run.case_logs import CaseLogs
+from edgebench_agent.run.context import RunContext
 from edgebench_agent.run.folder import RunFolder
+from edgebench_agent.run.job import new_job
 from edgebench_agent.run.measurement import Measurement
 from edgebench_agent.run.sampler import Sampler
+from edgebench_agent.run.secrets import Secrets
 from edgebench_agent.run.worker_client import WorkerClient
 from edgebench_agent.timing.statistics import median
 
@@ -41,7 +45,9 @@ def sampler_and_rounds(round_seconds: float, **entry: object) -> Iterator[tuple[
         file = stack.enter_context((folder / "journal").open("ab"))
         journal = JournalWriter(file.fileno(), lambda record: latest.update({record["type"]: record}))
         sampler = Sampler(stack.enter_context(contextlib.closing(SensorSet())), journal, plan.sample_interval_seconds)
-        worker = WorkerClient(RunFolder(folder), Cancellation(folder / "cancel"))
+        place, secrets = RunFolder(folder), Secrets({})
+        cancellation, logs = Cancellation(place.cancel_request), CaseLogs(place, secrets)
+        worker = WorkerClient(RunContext(new_job(plan), place, journal, sampler, cancellation, {}, secrets, logs))
         stack.callback(worker.stop)
         measurement = Measurement(0, plan.cases[0], worker_kind(plan.cases[0], os.environ), worker, sampler, journal)
 

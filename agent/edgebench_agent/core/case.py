@@ -42,6 +42,13 @@ class Case:
     groups: list[str] = field(default_factory=list)
     # How long it may be measured, past its budget, to have enough calls for a percentile.
     longest_seconds: float = field(default=0.0, compare=False)
+    # The files and folders that it needs, as the plan names them.
+    files: list[str] = field(default_factory=list)
+
+    @property
+    def secrets(self) -> list[str]:
+        """The names of variables. Their values are never part of a case."""
+        return list(self.params.get("secrets", []))
 
     @property
     def sustain_seconds(self) -> float | None:

@@ -23,7 +23,9 @@ HUB_PREFIX = "hf:"
 
 def name_on_device(name: str) -> str:
     """Where a plan's file is among a run's files. Not every file system allows a colon."""
-    return f"hf/{name[len(HUB_PREFIX) :]}" if name.startswith(HUB_PREFIX) else name
+    if name.startswith(HUB_PREFIX):
+        return f"hf/{name[len(HUB_PREFIX) :]}"
+    return f"by-path{name}" if name.startswith("/") else name
 
 
 class Skip(Exception):
@@ -56,8 +58,8 @@ class Context:
     memo: dict[str, Any] = field(default_factory=dict)
 
     def path(self, name: str) -> Path:
-        """Of one of the workload's attachments, which may be an `hf:` name."""
-        return self.files / name_on_device(name)
+        """Of one of the workload's attachments, which may be an `hf:` name or an absolute path."""
+        return Path(os.path.normpath(self.files / name_on_device(name)))
 
 
 @dataclass(frozen=True)

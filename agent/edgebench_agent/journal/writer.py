@@ -6,23 +6,33 @@ import json
 import os
 import threading
 import time
-from typing import Callable, Sequence
+from typing import Any, Callable, Sequence, cast
 
 from edgebench_agent.core.reading import Reading, SeriesKey
 from edgebench_agent.journal.records import Record
 
 _DURABLE = ("done", "end")
+# The fields that can quote what a case printed, raised or was told by a server.
+_QUOTING = ("reason", "error", "details", "figures")
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
 
 class JournalWriter:
-    def __init__(self, descriptor: int, listener: Callable[[Record], None] = lambda record: None) -> None:
+    def __init__(
+        self,
+        descriptor: int,
+        listener: Callable[[Record], None] = lambda record: None,
+        hide_secrets: Callable[[Any], Any] | None = None,
+    ) -> None:
+        self._hide_secrets = hide_secrets
         self._descriptor = descriptor
         self._listener = listener
         self._lock = threading.RLock()
         self._columns: dict[SeriesKey, int] = {}
 
     def write(self, record: Record) -> None:
+        if hide := self._hide_secrets:
+            record = cast(Record, {name: hide(one) if name in _QUOTING else one for name, one in record.items()})
         line = _encode(record).encode() + b"\n"
         with self._lock:
             written = 0

@@ -6,30 +6,35 @@ import os
 from typing import Any
 
 from edgebench_agent.base import clock
+from edgebench_agent.base.errors import EdgebenchError
 from edgebench_agent.base.os.boot import boot_id
 from edgebench_agent.base.os.sysroot import sysroot
 from edgebench_agent.journal.reader import chunks_from, is_being_written, when_no_longer_written
-from edgebench_agent.link.frames import receive, send
+from edgebench_agent.link.frames import HEARTBEAT_SECONDS, receive, send
 from edgebench_agent.run.detach import start_detached
 from edgebench_agent.run.folder import RunFolder, run_folder
+from edgebench_agent.run.job import Job
 from edgebench_agent.run.pruning import prune
 
-# The journal goes out this often too. Each piece costs the controller a transaction, and it may follow hundreds.
-HEARTBEAT_SECONDS = 1.0
 _RECEIPT_SECONDS = 30.0
 _FULL_DISK_BYTES = 2**16
 
 
-def answer(name: str, offset: int, job: dict[str, Any] | None, cancel: bool) -> None:
+def answer(name: str, offset: int, job: dict[str, Any] | None, cancel: bool, secrets: dict[str, str]) -> None:
     folder = run_folder(name)
-    if job:
-        start_detached(job, cancel)
+    if job and not folder.journal.exists():
+        _start(Job.from_json(job), cancel, secrets)
     if not folder.journal.exists():
         send("closed", f"the run is no longer in {folder.path.parent}. Run again.")
         return
     if cancel:
         folder.cancel_request.touch()
     _stream(folder, offset)
+    if folder.outputs.exists():
+        # Late, as is the module for a plan's files, so that a run without any is quicker.
+        from edgebench_agent.link.outputs import send_outputs
+
+        send_outputs(folder.outputs)
     send("closed", _why_unfinished(folder))
     deadline = clock.now() + _RECEIPT_SECONDS
     while clock.now() < deadline:
@@ -37,6 +42,18 @@ def answer(name: str, offset: int, job: dict[str, Any] | None, cancel: bool) -> 
             folder.collected.touch()
             prune()
             return
+
+
+def _start(job: Job, cancel: bool, secrets: dict[str, str]) -> None:
+    unset = [name for case in job.plan.cases for name in case.secrets if name not in secrets]
+    if unset and not cancel:
+        raise EdgebenchError(f"the run has not started here, and its secret {unset[0]} is not set. Export it first.")
+    if cancel or not job.plan.attachments:
+        start_detached(job, cancel, secrets)
+        return
+    from edgebench_agent.link.plan_files import start_with_files
+
+    start_with_files(job, secrets)
 
 
 def _stream(folder: RunFolder, offset: int) -> None:

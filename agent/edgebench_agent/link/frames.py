@@ -1,16 +1,53 @@
-"""The controller sends lines. Each frame sent back is a line `<kind> <length>` and that many bytes."""
+"""The controller sends lines, and files on request. A frame sent back is a line `<kind> <length>` and those bytes."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import select
 import sys
+import threading
+from typing import Iterator
+
+# The journal goes out this often too. Each piece costs the controller a transaction, and it may follow hundreds.
+HEARTBEAT_SECONDS = 1.0
+# sshd may take hours to notice a connection that has gone silent, and the next one may be waiting for this one's file.
+_ABANDONED_SECONDS = 60.0
+_sending = threading.Lock()
 
 
 def send(kind: str, content: bytes | str = b"") -> None:
     data = content.encode(errors="replace") if isinstance(content, str) else content
-    sys.stdout.buffer.write(f"{kind} {len(data)}\n".encode() + data)
-    sys.stdout.buffer.flush()
+    with _sending:
+        sys.stdout.buffer.write(f"{kind} {len(data)}\n".encode() + data)
+        sys.stdout.buffer.flush()
+
+
+@contextlib.contextmanager
+def heartbeat() -> Iterator[None]:
+    """Keeps the controller from taking slow work on files for a broken connection."""
+    is_over = threading.Event()
+
+    def beat() -> None:
+        with contextlib.suppress(OSError):
+            while not is_over.wait(HEARTBEAT_SECONDS):
+                send("busy")
+
+    thread = threading.Thread(target=beat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        thread.join()
+
+
+def receive_bytes(most: int) -> bytes:
+    """Some of what the controller is known to be sending. Raises BrokenPipeError once it has gone."""
+    is_ready = select.select([sys.stdin.fileno()], [], [], _ABANDONED_SECONDS)[0]
+    if not (data := is_ready and os.read(sys.stdin.fileno(), most)):
+        raise BrokenPipeError
+    return data
 
 
 def receive(timeout_seconds: float, or_until: int | None = None) -> list[bytes]:

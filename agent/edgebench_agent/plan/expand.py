@@ -20,7 +20,7 @@ from edgebench_agent.plan.judging import check_judging, judging_settings
 from edgebench_agent.plan.model import Plan
 from edgebench_agent.plan.values import accepts, as_mapping, axes, refuse_unknown_keys, single
 from edgebench_agent.workloads.definition import Workload
-from edgebench_agent.workloads.parameters import Parameter, Shape, choice, flag, text
+from edgebench_agent.workloads.parameters import Parameter, Shape, choice, flag, text, variable_name
 from edgebench_agent.workloads.registry import WORKLOADS
 
 MAX_CASES = 10_000
@@ -50,6 +50,7 @@ SETTINGS = {
     "power_mode": Parameter(parse_power_mode),
     "pin_clocks": Parameter(flag),
     "groups": Parameter(text, shape=Shape.LIST),
+    "secrets": Parameter(variable_name, shape=Shape.LIST, in_id=False),
 }
 
 
@@ -62,7 +63,7 @@ class _Entry:
     judging: dict[str, Node]
 
 
-def expand_plan(document: Node, default_name: str, folder: Path, hub: Hub) -> Plan:
+def expand_plan(document: Node, default_name: str, folder: Path, hub: Hub, repository: Path | None = None) -> Plan:
     if isinstance(document, Scalar) and document.is_null:
         raise document.place.error("the plan is empty. Start with 'benchmarks: [{workload: matmul}]'.")
     top = as_mapping(document, "a plan")
@@ -73,7 +74,7 @@ def expand_plan(document: Node, default_name: str, folder: Path, hub: Hub) -> Pl
         interval = single(top.values["sample_interval"], "sample_interval", parse_sample_interval)
 
     cases: dict[tuple[str, ...], tuple[Case, Place]] = {}
-    attachments = Attachments(folder, hub)
+    attachments = Attachments(folder, hub, repository)
     for entry in _entries(top):
         for case in _cases(entry, hub):
             first, place = cases.setdefault((case.id, case.device, *case.groups), (case, entry.place))
@@ -81,9 +82,11 @@ def expand_plan(document: Node, default_name: str, folder: Path, hub: Hub) -> Pl
                 raise entry.place.error(
                     f"{case.id} is also planned on line {place.line}, with other settings. Keep one of them."
                 )
-            for file in entry.workload.attachments(case.params):
+            for file in case.files:
                 attachments.add(file, entry.place, entry.workload.companions)
-    return Plan(name, interval, [case for case, _ in cases.values()], attachments.by_name)
+    planned = [case for case, _ in cases.values()]
+    writes_files = any(case.files and WORKLOADS[case.workload].writes_files for case in planned)
+    return Plan(name, interval, planned, attachments.hashed(), attachments.contents, attachments.way_down, writes_files)
 
 
 def _entries(top: Mapping) -> list[_Entry]:
@@ -139,7 +142,7 @@ def _entry(mapping: Mapping, defaults: dict[str, Node]) -> _Entry:
 
 def _cases(entry: _Entry, hub: Hub) -> Iterator[Case]:
     workload = entry.workload
-    unnamed = {name for name, parameter in workload.parameters.items() if not parameter.in_id}
+    unnamed = {name for name, parameter in {**workload.parameters, **SETTINGS}.items() if not parameter.in_id}
     for combination in itertools.product(*entry.axes.values()):
         params: dict[str, Any] = {}
         for path, value in zip(entry.axes, combination):
@@ -161,6 +164,7 @@ def _cases(entry: _Entry, hub: Hub) -> Iterator[Case]:
             timeout_seconds=timeout,
             groups=groups,
             longest_seconds=0.0 if budget else workload.longest_seconds,
+            files=list(workload.attachments(params)),
         )
 
 

@@ -20,7 +20,8 @@ def builtin_plans() -> list[str]:
     return sorted(path.stem for path in _BUILTIN.glob("*.yaml"))
 
 
-def load_plan(name_or_path: str) -> Plan:
+def load_plan(name_or_path: str, repository: Path | None = None) -> Plan:
+    """`repository` is how far up the plan's files may lie, for a copy of a repository that has no .git."""
     if name_or_path.startswith(HUB_PREFIX):
         return _plan_for_hub_model(name_or_path)
     path = Path(name_or_path)
@@ -38,15 +39,15 @@ def load_plan(name_or_path: str) -> Plan:
         raise InputError(f"{path}: no such file or built-in plan. {suggest(name_or_path, choices)}") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}. Name a YAML file or a model.") from None
-    return parse_plan(content, path)
+    return parse_plan(content, path, repository)
 
 
-def parse_plan(content: bytes, path: Path) -> Plan:
+def parse_plan(content: bytes, path: Path, repository: Path | None = None) -> Plan:
     if len(content) > MAX_BYTES:
         if b"\0" in content and path.suffix.lower() not in ("", ".yaml", ".yml"):
             raise InputError(f"{path}: this is not a plan, and {_known_models()}")
         raise InputError(f"{path}: the file is over 1 MiB. Write lists of values as axes, or split it.")
-    return expand_plan(parse_document(content, str(path)), path.stem, path.parent, Hub())
+    return expand_plan(parse_document(content, str(path)), path.stem, path.parent, Hub(), repository)
 
 
 def _plan_for_hub_model(name: str) -> Plan:

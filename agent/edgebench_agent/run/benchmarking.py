@@ -18,7 +18,7 @@ from edgebench_agent.workloads.registry import WORKLOADS
 
 
 def benchmark(run: RunContext) -> None:
-    worker = WorkerClient(run.folder, run.cancellation, run.job.worker)
+    worker = WorkerClient(run)
     try:
         cases = _announce_cases(run, worker)
         for batch in schedule(cases, run.system["environment"], run.sampler.power_windows):

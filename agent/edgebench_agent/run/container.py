@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import io
+import json
 import tarfile
 from pathlib import Path
+from typing import Iterator
 
 import edgebench_agent
+from edgebench_agent.base.hashing import BLOCK_BYTES
 from edgebench_agent.base.os.launch import container_command
 
 _BOOTSTRAP = """\
@@ -22,11 +25,13 @@ archive.close()
 del archive, content
 sys.path[:] = [folder] + [path for path in sys.path if path]
 from edgebench_agent.worker.in_container import run_worker
-run_worker(folder, sys.argv[2:])
+run_worker(folder, sys.argv[2], sys.argv[3:])
 """
 
 
-def container_start(command: str, files: Path, removed_variables: frozenset[str]) -> tuple[list[str], bytes]:
+def container_start(
+    command: str, files: Path, plan_folder: Path, removed_variables: frozenset[str]
+) -> tuple[list[str], Iterator[bytes]]:
     """The command line, and what to write to it first."""
 
     def plain(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
@@ -36,6 +41,22 @@ def container_start(command: str, files: Path, removed_variables: frozenset[str]
     content = io.BytesIO()
     with tarfile.open(fileobj=content, mode="w", dereference=True) as archive:
         archive.add(Path(edgebench_agent.__file__).parent, "edgebench_agent", filter=plain)
-        archive.add(files, "files", filter=plain)
-    arguments = ["-c", _BOOTSTRAP, str(content.tell()), *sorted(removed_variables)]
-    return [*container_command(command), *arguments], content.getvalue()
+    arguments = [
+        "-c",
+        _BOOTSTRAP,
+        str(content.tell()),
+        plan_folder.relative_to(files).as_posix(),
+        *sorted(removed_variables),
+    ]
+    return [*container_command(command), *arguments], _first_input(content.getvalue(), files)
+
+
+def _first_input(code: bytes, root: Path) -> Iterator[bytes]:
+    yield code
+    found = {path: path.stat() for path in sorted(root.rglob("*")) if path.is_file()}
+    listed = [(path.relative_to(root).as_posix(), one.st_size, one.st_mode & 0o777) for path, one in found.items()]
+    yield json.dumps(listed).encode() + b"\n"
+    for path, status in found.items():
+        with path.open("rb") as file:
+            for start in range(0, status.st_size, BLOCK_BYTES):
+                yield file.read(min(BLOCK_BYTES, status.st_size - start))

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import os
 import subprocess
-from typing import Any
+from pathlib import Path
+from typing import Callable, Mapping
 
 from edgebench_agent.base.os.launch import agent_command
 from edgebench_agent.base.os.programs import find_program, output_of
@@ -15,28 +18,32 @@ _SUPERVISOR = "edgebench_agent.run.supervisor"
 _LOGIND = ("org.freedesktop.login1", "/org/freedesktop/login1", "org.freedesktop.login1.Manager")
 
 
-def start_detached(job_json: dict[str, Any], cancelled: bool) -> None:
+def start_detached(
+    job: Job, cancelled: bool, secrets: Mapping[str, str], place_files: Callable[[Path], None] | None = None
+) -> None:
     """Does nothing if this run was started before."""
-    job = Job.from_json(job_json)
     folder = run_folder(job.folder_name)
-    if folder.journal.exists():
-        return
     scope = _own_scope()
     # The supervisor inherits the journal's lock, so the run never looks abandoned.
-    descriptor = create_run(job, cancelled)
+    descriptor = create_run(job, cancelled, place_files)
     if descriptor is None:
         return
     try:
         with folder.log.open("ab") as log:
             command = agent_command(_SUPERVISOR, str(folder.path), str(descriptor), with_dependencies=True)
-            subprocess.Popen(
+            supervisor = subprocess.Popen(
                 [*scope, *command],
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
                 pass_fds=[descriptor],
+                env={name: value for name, value in os.environ.items() if name not in secrets},
                 start_new_session=True,
             )
+        assert supervisor.stdin
+        # Neither in a file nor in its environment, which a list of processes can show.
+        with contextlib.suppress(BrokenPipeError), supervisor.stdin:
+            supervisor.stdin.write(json.dumps(secrets).encode())
     finally:
         os.close(descriptor)
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import base64
 import fcntl
 import json
 import os
 import shutil
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
-from typing import cast
+from typing import Callable, cast
 
 from edgebench_agent.base import clock
 from edgebench_agent.base.home import data_folder, data_home
@@ -31,6 +30,8 @@ class RunFolder:
         self.files = path / "files"
         # Whatever the supervisor and its workers print.
         self.log = path / "output.log"
+        # The files in here go back to the controller once the run is over.
+        self.outputs = path / "outputs"
         self.cancel_request = path / "cancel"
         # There once a controller has stored the whole journal.
         self.collected = path / "collected"
@@ -47,7 +48,7 @@ def run_folders() -> list[RunFolder]:
     return [RunFolder(path) for path in sorted((data_home() / "runs").glob("[!.]*"))]
 
 
-def create_run(job: Job, cancelled: bool = False) -> int | None:
+def create_run(job: Job, cancelled: bool = False, place_files: Callable[[Path], None] | None = None) -> int | None:
     """The new journal's descriptor, locked. None if this run was started before."""
     draft = RunFolder(data_folder("runs") / f".new-{os.urandom(8).hex()}")
     draft.path.mkdir(mode=0o700)
@@ -57,6 +58,8 @@ def create_run(job: Job, cancelled: bool = False) -> int | None:
         first = {"type": "run", "format": JOURNAL_FORMAT, **asdict(job.info), "t": clock.now()}
         JournalWriter(descriptor).write(cast(RunRecord, first))
         _write_inputs(draft, job)
+        if place_files:
+            place_files(draft.files)
         if cancelled:
             draft.cancel_request.touch()
         # The folder appears whole and already locked, and only one of two starters can put it there.
@@ -71,12 +74,7 @@ def create_run(job: Job, cancelled: bool = False) -> int | None:
 
 
 def _write_inputs(folder: RunFolder, job: Job) -> None:
-    folder.job.write_text(json.dumps(replace(job, plan=replace(job.plan, attachments={})).as_json()))
+    folder.job.write_text(json.dumps(job.as_json()))
     folder.boot.write_text(boot_id(sysroot()))
     folder.reserve.write_bytes(os.urandom(_RESERVE_BYTES))
-    folder.files.mkdir()
-    for name, attachment in job.plan.attachments.items():
-        path = folder.files / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(base64.b64decode(attachment.content_base64))
-        path.chmod(0o700 if attachment.executable else 0o600)
+    (folder.files / job.plan.folder).mkdir(parents=True)

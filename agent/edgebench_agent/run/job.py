@@ -29,6 +29,8 @@ class Job:
     kind: JobKind = "benchmark"
     # The program that a profile runs, with its arguments.
     command: list[str] = field(default_factory=list)
+    # Whether the plan was read on the device itself, so that its files need not be sent.
+    is_local: bool = False
 
     @property
     def folder_name(self) -> str:
@@ -42,7 +44,7 @@ class Job:
         plan = data["plan"]
         cases = [Case(**case) for case in plan["cases"]]
         attachments = {name: Attachment(**file) for name, file in plan["attachments"].items()}
-        whole = Plan(plan["name"], plan["sample_interval_seconds"], cases, attachments)
+        whole = Plan(**{**plan, "cases": cases, "attachments": attachments})
         return cls(**{**data, "info": RunInfo(**data["info"]), "plan": whole})
 
 

@@ -16,6 +16,7 @@ from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.plan.pacing import lead_in_seconds, round_seconds, warmup_seconds
 from edgebench_agent.plan.schedule import WorkerKind
 from edgebench_agent.run.sampler import Sampler
+from edgebench_agent.run.secrets import Secrets
 from edgebench_agent.run.worker_client import RequestFailed, RequestTimedOut, WorkerClient
 from edgebench_agent.timing import stop_rule
 from edgebench_agent.timing.calls import can_reach_a_percentile, count_of
@@ -49,6 +50,7 @@ class Measurement:
     def take_turn(self) -> None:
         """Times one round. Whatever goes wrong in the worker ends this case only."""
         self.journal.write({"type": "turn", "case": self.index})
+        self.worker.logs.turn_to(self.index)
         try:
             self.worker.ensure(self.kind)
             if stop := self._round():
@@ -66,6 +68,7 @@ class Measurement:
     def profile(self) -> None:
         """Adds what the profiler sees. The timings stand without it."""
         if self.status == "ok" and self._wants_profile:
+            self.worker.logs.turn_to(self.index)
             with contextlib.suppress(RequestFailed, RequestTimedOut):
                 self.worker.ensure(self.kind)
                 deadline = clock.now() + self.case.timeout_seconds
@@ -135,7 +138,7 @@ class Measurement:
         )
 
     def _for_worker(self) -> WorkerCase:
-        return worker_case(self.index, self.case, self._memo)
+        return worker_case(self.index, self.case, self._memo, self.worker.secrets)
 
     def _record_facts(self, record: FactsRecord | None) -> None:
         if record:
@@ -143,11 +146,12 @@ class Measurement:
 
     def _finish(self, status: str, reason: str | None = None, stop: str | None = None) -> None:
         self.status = status
+        self.worker.logs.finish(self.index)
         say(f"{self.case.id} on {self.case.device}: {status} after {len(self._rounds)} rounds ({reason or stop})")
         self.journal.write_done(self.index, status, reason, stop)
 
 
-def worker_case(index: int, case: Case, memo: dict[str, Any]) -> WorkerCase:
+def worker_case(index: int, case: Case, memo: dict[str, Any], secrets: Secrets) -> WorkerCase:
     workload = WORKLOADS[case.workload]
     return {
         "index": index,
@@ -158,4 +162,5 @@ def worker_case(index: int, case: Case, memo: dict[str, Any]) -> WorkerCase:
         "inherits_environment": workload.inherits_environment(case.params),
         "runs_users_code": workload.runs_users_code,
         "memo": memo,
+        "secrets": secrets.of(case),
     }

@@ -31,7 +31,7 @@ def _prune_runs() -> None:
     collected = sorted((folder.path for folder in run_folders() if folder.collected.exists()), reverse=True)
     total_bytes = 0
     for count, path in enumerate(collected, 1):
-        total_bytes += sum(file.stat().st_size for file in path.iterdir())
+        total_bytes += sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
         if count > KEPT_RUNS or total_bytes > KEPT_RUN_BYTES:
             _remove(path)
 

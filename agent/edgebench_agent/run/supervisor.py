@@ -6,9 +6,10 @@ import contextlib
 import json
 import os
 import shutil
+import sys
 import traceback
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Mapping
 
 from edgebench_agent.base import clock
 from edgebench_agent.base.errors import EdgebenchError, describe_os_error
@@ -21,25 +22,33 @@ from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.run.awake import kept_awake
 from edgebench_agent.run.benchmarking import benchmark
 from edgebench_agent.run.cancellation import Cancellation, Cancelled
+from edgebench_agent.run.case_logs import CaseLogs
 from edgebench_agent.run.context import RunContext
 from edgebench_agent.run.folder import RunFolder
 from edgebench_agent.run.job import Job, JobKind
 from edgebench_agent.run.lock import device_lock
 from edgebench_agent.run.profile import profile
 from edgebench_agent.run.sampler import Sampler
+from edgebench_agent.run.secrets import Secrets
 
 _IDLE_SAMPLES = 2
 _WORK: dict[JobKind, Callable[[RunContext], None]] = {"benchmark": benchmark, "profile": profile}
 
 
 def main(folder: str, journal_descriptor: str) -> None:
-    """The entry of a detached supervisor."""
+    """The entry of a detached supervisor. Its input holds the secrets."""
     hold_own_code()
-    supervise(RunFolder(Path(folder)), int(journal_descriptor))
+    supervise(RunFolder(Path(folder)), int(journal_descriptor), json.load(sys.stdin))
 
 
-def supervise(folder: RunFolder, journal_descriptor: int, listener: Callable[[Record], None] = lambda _: None) -> None:
-    journal = JournalWriter(journal_descriptor, listener)
+def supervise(
+    folder: RunFolder,
+    journal_descriptor: int,
+    secret_values: Mapping[str, str],
+    listener: Callable[[Record], None] = lambda _: None,
+) -> None:
+    secrets = Secrets(secret_values)
+    journal = JournalWriter(journal_descriptor, listener, secrets.hide if secret_values else None)
     cancellation = Cancellation(folder.cancel_request)
     status, error = "ok", None
     with cancellation.on_signals():
@@ -48,7 +57,7 @@ def supervise(folder: RunFolder, journal_descriptor: int, listener: Callable[[Re
             with kept_awake(), device_lock(lambda: journal.write({"type": "waiting"}), cancellation.pause):
                 # Whatever a run that was killed has left changed.
                 put_back()
-                _run(job, folder, journal, cancellation)
+                _run(job, folder, journal, cancellation, secrets)
         except Cancelled:
             status = "cancelled"
         except EdgebenchError as failure:
@@ -57,7 +66,7 @@ def supervise(folder: RunFolder, journal_descriptor: int, listener: Callable[[Re
             status, error = "failed", describe_os_error(failure)
         except Exception as failure:
             with folder.log.open("a") as log:
-                traceback.print_exc(file=log)
+                log.write(secrets.hide(traceback.format_exc()))
             status, error = "failed", f"the supervisor failed with {failure!r}. Please report it, with {folder.log}."
         shutil.rmtree(folder.files, ignore_errors=True)
         try:
@@ -67,14 +76,20 @@ def supervise(folder: RunFolder, journal_descriptor: int, listener: Callable[[Re
             os.close(journal_descriptor)
 
 
-def _run(job: Job, folder: RunFolder, journal: JournalWriter, cancellation: Cancellation) -> None:
-    with contextlib.closing(SensorSet()) as sensors:
+def _run(job: Job, folder: RunFolder, journal: JournalWriter, cancellation: Cancellation, secrets: Secrets) -> None:
+    cancellation.check()
+    if job.plan.attachments:
+        # Late, so that a run without files starts sooner.
+        from edgebench_agent.run.plan_files import check_placed
+
+        check_placed(job.plan, folder.files)
+    with contextlib.closing(SensorSet()) as sensors, contextlib.closing(CaseLogs(folder, secrets)) as logs:
         system = describe_system(sensors)
         journal.write({"type": "system", "system": system})
         sampler = Sampler(sensors, journal, job.plan.sample_interval_seconds)
         _watch_idle(sampler, journal, cancellation)
         with sampler.running():
-            _WORK[job.kind](RunContext(job, folder, journal, sampler, cancellation, system))
+            _WORK[job.kind](RunContext(job, folder, journal, sampler, cancellation, system, secrets, logs))
 
 
 def _watch_idle(sampler: Sampler, journal: JournalWriter, cancellation: Cancellation) -> None:

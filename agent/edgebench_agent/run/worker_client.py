@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import json
 import os
 import select
 import signal
 import subprocess
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Callable, TypeVar, cast
 
 from edgebench_agent.base import clock
-from edgebench_agent.base.errors import describe_exit, last_line
+from edgebench_agent.base.errors import describe_exit
 from edgebench_agent.base.os.launch import SIGNALLED_STATUS, agent_command, kill_group
 from edgebench_agent.base.verbose import say
 from edgebench_agent.plan.schedule import WorkerKind
-from edgebench_agent.run.cancellation import POLL_SECONDS, Cancellation
-from edgebench_agent.run.container import container_start
-from edgebench_agent.run.folder import RunFolder
+from edgebench_agent.run.cancellation import POLL_SECONDS
+from edgebench_agent.run.context import RunContext
 from edgebench_agent.runtimes.definition import Runtime
 from edgebench_agent.worker.protocol import REPLY_MARK, Refusal, Request
 from edgebench_agent.worker.session import Session
@@ -32,7 +33,12 @@ if TYPE_CHECKING:
 # Importing a runtime from a cold SD card takes a minute or two.
 START_SECONDS = 300.0
 _CONTAINER_EXIT_SECONDS = 15.0
-_LOG_TAIL_BYTES = 2000
+_OUTPUT_BYTES = 2**20
+# A worker that prints a little at a time would otherwise wake this process, beside the timed code, for every line.
+_LITTLE_OUTPUT_BYTES = 2**12
+_OUTPUT_PAUSE_SECONDS = 0.002
+# Linux's. Python names it only from 3.10 on.
+_F_SETPIPE_SZ = 1031
 
 
 class RequestFailed(Exception):
@@ -48,17 +54,20 @@ class RequestTimedOut(Exception):
 class WorkerClient:
     """Keeps at most one worker alive, because a small device has memory for only one runtime."""
 
-    def __init__(self, folder: RunFolder, cancellation: Cancellation, container: str | None = None) -> None:
+    def __init__(self, run: RunContext, plan_folder: Path | None = None) -> None:
+        """`plan_folder` is where among the run's files the worker finds those of its cases."""
+        self.logs = run.logs
+        self.secrets = run.secrets
         # The interpreter for each runtime's workers, unless they are in a container.
         self.pythons: dict[Runtime, str | None] = {}
         self.default_python = sys.executable
         self.environment = dict(os.environ)
         # To add to the worker's times. A container may have a clock of its own, or run in a virtual machine.
         self.clock_offset = 0.0
-        self._folder = folder
-        self._container = container
-        self._log_start = 0
-        self._cancellation = cancellation
+        self._folder = run.folder
+        self._plan_folder = plan_folder or run.folder.files / run.job.plan.folder
+        self._container = run.job.worker
+        self._cancellation = run.cancellation
         self._process: subprocess.Popen[bytes] | None = None
         self._started_as: tuple[WorkerKind, str] | None = None
 
@@ -72,9 +81,9 @@ class WorkerClient:
         if self._process and self._started_as == (kind, python) and self._process.poll() is None:
             return
         self.stop()
+        self._spawn(kind, python)
         deadline = clock.now() + START_SECONDS
         try:
-            self._spawn(kind, python, deadline)
             self.request(Session.start, deadline, kind.runtime.name, kind.runtime.package)
             if self._container:
                 self._match_clocks(deadline)
@@ -95,12 +104,13 @@ class WorkerClient:
         request = Request(action=action.__name__, arguments=arguments, named=named)
         self._write(json.dumps(request).encode() + b"\n", deadline)
         reply = self._reply(self._process, deadline)
+        self._take_output(self._process)
         if "answer" in reply:
             return cast("_Answer", reply["answer"])
         refusal = cast(Refusal, reply)
         if not refusal["reusable"]:
             self.stop()
-        raise RequestFailed(refusal["reason"], refusal["status"])
+        raise RequestFailed(self.secrets.hide(refusal["reason"]), refusal["status"])
 
     def stop(self) -> None:
         """Ends the worker and all that it started."""
@@ -114,29 +124,42 @@ class WorkerClient:
                     process.wait(_CONTAINER_EXIT_SECONDS)
             kill_group(process.pid)
             with process:
-                pass
+                self._take_output(process)
 
-    def _spawn(self, kind: WorkerKind, python: str, deadline: float) -> None:
+    def _spawn(self, kind: WorkerKind, python: str) -> None:
         if self._container:
-            command, first_input = container_start(self._container, self._folder.files, kind.removed_variables)
-        else:
-            command = agent_command("edgebench_agent.worker.main", str(self._folder.files), python=python)
-            first_input = b""
-        with self._folder.log.open("ab") as log:
-            self._log_start = log.tell()
-            self._process = subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                env={name: value for name, value in self.environment.items() if name not in kind.removed_variables},
-                start_new_session=True,
+            # Late, so that a run without a container starts sooner.
+            from edgebench_agent.run.container import container_start
+
+            command, first_input = container_start(
+                self._container, self._folder.files, self._plan_folder, kind.removed_variables
             )
+        else:
+            command = agent_command("edgebench_agent.worker.main", str(self._plan_folder), python=python)
+            first_input = iter(())
+        self.logs.take_last_line()
+        withheld = {*kind.removed_variables, *self.secrets.values}
+        self._process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={name: value for name, value in self.environment.items() if name not in withheld},
+            start_new_session=True,
+        )
         self._started_as = kind, python
         say(f"worker {self._process.pid} started by {self._container or python}; its output goes to {self._folder.log}")
         assert self._process.stdin
-        os.set_blocking(self._process.stdin.fileno(), False)
-        self._write(first_input, deadline)
+        assert self._process.stderr
+        for pipe in (self._process.stdin, self._process.stderr):
+            os.set_blocking(pipe.fileno(), False)
+            if sys.platform == "linux":
+                with contextlib.suppress(OSError):
+                    fcntl.fcntl(pipe, _F_SETPIPE_SZ, _OUTPUT_BYTES)
+        # However large the files are, the worker has its time to start after the last of them.
+        for block in first_input:
+            if not self._write(block, clock.now() + START_SECONDS):
+                break
 
     def _match_clocks(self, deadline: float) -> None:
         before = clock.now()
@@ -144,8 +167,8 @@ class WorkerClient:
         after = clock.now()
         self.clock_offset = 0.0 if before <= theirs <= after else (before + after) / 2 - theirs
 
-    def _write(self, data: bytes, deadline: float) -> None:
-        """If the worker is gone or stuck, waiting for its answer finds that out."""
+    def _write(self, data: bytes, deadline: float) -> bool:
+        """False if the worker is gone or stuck, which waiting for its answer finds out too."""
         assert self._process
         assert self._process.stdin
         rest = memoryview(data)
@@ -153,15 +176,31 @@ class WorkerClient:
             while rest and clock.now() < deadline:
                 if select.select([], [self._process.stdin], [], POLL_SECONDS)[1]:
                     rest = rest[os.write(self._process.stdin.fileno(), rest) :]
-                else:
-                    self._cancellation.check()
+                self._take_output(self._process)
+                self._cancellation.check()
+        return not rest
+
+    def _take_output(self, process: subprocess.Popen[bytes]) -> int:
+        """Logs what has been printed, and gives its size."""
+        assert process.stderr
+        try:
+            output = os.read(process.stderr.fileno(), _OUTPUT_BYTES)
+        except BlockingIOError:
+            return 0
+        self.logs.add(output)
+        return len(output)
 
     def _reply(self, process: subprocess.Popen[bytes], deadline: float) -> dict[str, Any]:
         assert process.stdout
-        received = b""
+        assert process.stderr
+        received, is_pausing = b"", False
         while True:
             self._cancellation.check()
-            if select.select([process.stdout], [], [], max(0, min(POLL_SECONDS, deadline - clock.now())))[0]:
+            watched = [process.stdout] if is_pausing else [process.stdout, process.stderr]
+            seconds = min(_OUTPUT_PAUSE_SECONDS if is_pausing else POLL_SECONDS, deadline - clock.now())
+            ready = select.select(watched, [], [], max(0, seconds))[0]
+            is_pausing = process.stderr in ready and self._take_output(process) < _LITTLE_OUTPUT_BYTES
+            if process.stdout in ready:
                 chunk = os.read(process.stdout.fileno(), 2**16)
                 if not chunk:
                     raise self._death(process)
@@ -185,9 +224,6 @@ class WorkerClient:
         reason = f"the worker {'command ' if self._container and status > 0 else ''}{describe_exit(status)}"
         if status == -signal.SIGKILL:
             return RequestFailed(f"{reason}, as when the system runs out of memory. If so, try a smaller size.")
-        with self._folder.log.open("rb") as log:
-            log.seek(max(self._log_start, self._folder.log.stat().st_size - _LOG_TAIL_BYTES))
-            said = last_line(log.read().decode(errors="replace"))
-        if said:
+        if said := self.secrets.hide(self.logs.take_last_line()):
             reason += f" after printing {said!r}"
         return RequestFailed(f"{reason}. See {self._folder.log}.")

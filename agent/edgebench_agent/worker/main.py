@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import json
 import os
 import signal
@@ -26,8 +27,25 @@ def main(files: str) -> None:
     threading.Thread(target=_receive, args=(requests_pipe, requests), daemon=True).start()
     session = Session(Path(files))
     while True:
-        replies.write(REPLY_MARK + _answer(session, json.loads(requests.get())).encode() + b"\n")
+        request: Request = json.loads(requests.get())
+        # Line by line, so that a crash loses nothing; but a write for each line would slow the code that is timed.
+        _flush_output(by_line=request["action"] != "measure")
+        reply = _answer(session, request)
+        _flush_output(by_line=True)
+        replies.write(REPLY_MARK + reply.encode() + b"\n")
         replies.flush()
+
+
+def _flush_output(by_line: bool) -> None:
+    """A worker ends by being killed, so nothing may wait in a buffer. Users' code may have closed the streams."""
+    with contextlib.suppress(OSError, ValueError):
+        if isinstance(sys.__stdout__, io.TextIOWrapper):
+            sys.__stdout__.reconfigure(line_buffering=by_line)
+        if sys.__stderr__:
+            sys.__stderr__.flush()
+        # What C libraries print. Any runtime that has those has loaded ctypes too.
+        if ctypes := sys.modules.get("ctypes"):
+            ctypes.CDLL(None).fflush(None)
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:

@@ -40,6 +40,7 @@ class WorkerCase(TypedDict):
     inherits_environment: bool
     runs_users_code: bool
     memo: dict[str, Any]
+    secrets: dict[str, str]
 
 
 class WarmedUp(TypedDict):

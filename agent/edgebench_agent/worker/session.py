@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 import sys
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -46,6 +47,7 @@ class Session:
         self.files = files
         self._backend: Backend | None = None
         self._current: _CurrentCase | None = None
+        self._secrets: dict[str, str] = {}
 
     def start(self, runtime: str, package: str) -> None:
         try:
@@ -157,6 +159,10 @@ class Session:
         return self._backend
 
     def _build(self, case: WorkerCase) -> Task:
+        for name in self._secrets:
+            os.environ.pop(name, None)
+        self._secrets = case["secrets"]
+        os.environ.update(self._secrets)
         context = Context(case["device"], case["timeout_seconds"], self.files, case["memo"])
         task: Task = importlib.import_module(f"{case['package']}.task").build(case["params"], context)
         return task

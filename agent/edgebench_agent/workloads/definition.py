@@ -58,6 +58,8 @@ class Workload:
     timeout_seconds: float = 300.0
     # Where a plan gives no budget: how long a case may be measured to have enough calls for a percentile.
     longest_seconds: float = 0.0
+    # Whether a program of the user's is given those files, and so may write to them.
+    writes_files: bool = False
     # A rough allowance for searching or compiling, for the expected time of a plan.
     setup_seconds: Callable[[Params], float] = lambda params: 0.0
     metrics: Callable[[Params], Sequence[Metric]] = lambda params: ()

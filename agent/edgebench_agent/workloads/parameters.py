@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import enum
+import os
+import posixpath
+import re
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 from typing import Any, Callable, Mapping
 
 from edgebench_agent.base.errors import quoted, suggest
@@ -66,7 +68,19 @@ def text(written: str) -> str:
 
 
 def relative_path(written: str) -> str:
-    path = PurePosixPath(text(written))
-    if path.is_absolute() or ".." in path.parts:
+    """From the plan's folder. How far up it may go is checked when the file is looked for."""
+    if text(written).startswith("/"):
         raise ValueError(f"{quoted(written)} is outside the plan's folder. Move or link it there.")
-    return path.as_posix()
+    return posixpath.normpath(written)
+
+
+def any_path(written: str) -> str:
+    """For a file that the workload finds through `Context.path`, and that may so lie anywhere."""
+    return posixpath.normpath(os.path.expanduser(text(written)))
+
+
+def variable_name(written: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", written, re.ASCII):
+        # Not quoted, in case it is the secret itself.
+        raise ValueError("this is not a variable's name. Write only the name, like API_TOKEN, and export its value.")
+    return written

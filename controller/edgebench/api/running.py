@@ -22,6 +22,7 @@ from edgebench_agent.plan.load import load_plan
 from edgebench_agent.plan.model import Plan
 from edgebench_agent.results.fold import Progress
 from edgebench_agent.run.job import new_job
+from edgebench_agent.run.secrets import required_secrets
 
 Mode = Literal["start", "detach", "attach", "cancel"]
 
@@ -90,6 +91,8 @@ class Runner:
     def _start(
         self, plan: Plan, hosts: list[Host], label: str | None, mode: Mode, second_look_at: str | None = None
     ) -> RunResult:
+        groups = {group for host in hosts for group in host.groups}
+        required_secrets(plan.for_groups(groups).cases)
         job = new_job(plan, label)
         self.store.add_run(job, hosts, self.launcher.connector.ssh_config, second_look_at)
         return self._follow(job.info, mode)

@@ -1,23 +1,31 @@
 import json
+import re
 from collections.abc import Iterator
 
 import click
 
 from edgebench.api.stored import stored_result, stored_samples
 from edgebench.cli.runs_options import run_argument
+from edgebench.store.logs import logs_of
 from edgebench.store.telemetry import Sample
+from edgebench_agent.base.text import printable
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
 from edgebench_agent.core.reading import reading_as_json
+from edgebench_agent.core.result import RunResult
+from edgebench_agent.views.cases import case_label
 from edgebench_agent.views.device import format_labels
 from edgebench_agent.views.results import render_result
 from edgebench_agent.views.text import csv_rows
+
+_COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
 @click.command()
 @run_argument
 @click.option("--telemetry", is_flag=True, help="Print every sample in place of the results, as csv or json.")
+@click.option("--log", is_flag=True, help="Print what each case printed in place of the results, as text or json.")
 @format_option(*RESULT_FORMATS)
-def show(reference: str, telemetry: bool, form: str) -> None:
+def show(reference: str, telemetry: bool, log: bool, form: str) -> None:
     """Print a stored run.
 
     RUN is an id, a unique prefix of one, a label, or latest (the default).
@@ -26,11 +34,40 @@ def show(reference: str, telemetry: bool, form: str) -> None:
     """
     if telemetry and form == "markdown":
         raise click.UsageError("--telemetry prints csv or json.")
-    if telemetry:
+    if log and (telemetry or form not in ("table", "json")):
+        raise click.UsageError("--log prints text or json, and does not go with --telemetry.")
+    if log:
+        _print_logs(stored_result(reference), form)
+    elif telemetry:
         for text in _lines(stored_samples(reference), form):
             click.echo(text)
     else:
         click.echo(render_result(stored_result(reference), form))
+
+
+def _print_logs(result: RunResult, form: str) -> None:
+    logs = list(logs_of(result))
+    if form == "json":
+        rows = [
+            {
+                "host": one.host,
+                "case": one.case and one.case.id,
+                "device": one.case and one.case.device,
+                "text": one.text,
+            }
+            for one in logs
+        ]
+        click.echo(json.dumps({"run": result.info.run, "logs": rows}))
+        return
+    for one in logs:
+        place = [one.case.device, case_label(one.case.workload, one.case.params)] if one.case else ["outside any case"]
+        click.echo(printable(f"== {' · '.join([one.host, *place])}"))
+        for line in _COLOURS.sub("", one.text).splitlines():
+            click.echo(printable(line.expandtabs()))
+    if result.is_running:
+        click.echo(f"Logs come when a host is done. Collect them with: edgebench attach {result.info.run}", err=True)
+    elif not logs:
+        click.echo("No case printed anything, or the run was imported, which brings no logs.", err=True)
 
 
 def _lines(samples: Iterator[Sample], form: str) -> Iterator[str]:

@@ -8,14 +8,18 @@ from dataclasses import dataclass, field, replace
 
 from edgebench.fleet.link import AgentFailed, AgentLauncher, Link, as_message
 from edgebench.fleet.retries import Backoff
+from edgebench.fleet.transfers import Upload, fetch_outputs
 from edgebench.inventory.hosts import Host
 from edgebench.store.intake import CheckedJournal
+from edgebench.store.outputs import Outputs
 from edgebench.store.store import Store
 from edgebench.transport.base import Unreachable
 from edgebench_agent.base.verbose import say
 from edgebench_agent.journal.reader import JournalError
 from edgebench_agent.results.fold import Progress
 from edgebench_agent.run.job import Job, folder_name
+from edgebench_agent.run.secrets import available_secrets
+from edgebench_agent.run.sources import SourceChanged
 
 _RECEIPT_SECONDS = 5.0
 
@@ -38,6 +42,10 @@ class _Detached(Exception):
     pass
 
 
+class _CancelledWhileSending(Exception):
+    pass
+
+
 class HostRun:
     def __init__(self, host: Host, dispatch: Dispatch, is_attaching: bool) -> None:
         self._host = host
@@ -45,6 +53,8 @@ class HostRun:
         self._journal = CheckedJournal(dispatch.run_id)
         self._is_attaching = self._may_have_started = is_attaching
         self._has_answered = False
+        # Whether the host has asked for files, and so had not started the run.
+        self._is_sending = False
         self._told_to_cancel: Link | None = None
         self._backoff = Backoff()
 
@@ -61,7 +71,10 @@ class HostRun:
             self._follow()
         except _Detached:
             self._report("detached")
-        except (AgentFailed, JournalError) as failure:
+        except _CancelledWhileSending:
+            # The host takes all that follows for the file, so it is told over a new connection.
+            return False
+        except (AgentFailed, JournalError, SourceChanged) as failure:
             # What keeps the agent from starting now says nothing of a run that it started before.
             if isinstance(failure, AgentFailed) and (self._has_answered or self._is_attaching):
                 self._lose(failure)
@@ -69,7 +82,7 @@ class HostRun:
                 self._end("failed", str(failure))
         except (Unreachable, OSError) as error:
             say(f"{self._host.name}: {error}")
-            patience = self._dispatch.reconnect_seconds if self._has_answered else None
+            patience = self._dispatch.reconnect_seconds if self._has_answered or self._is_sending else None
             if self._dispatch.cancelled.is_set() or self._dispatch.detached.is_set():
                 patience = None
             if self._backoff.is_worth_retrying(error, patience):
@@ -81,29 +94,35 @@ class HostRun:
         return True
 
     def _lose(self, cause: Exception) -> None:
-        way_out = f"The run may go on there: 'edgebench attach {self._dispatch.run_id}' collects it."
+        attach = f"'edgebench attach {self._dispatch.run_id}'"
+        way_out = f"The run may go on there: {attach} collects it."
+        if self._is_sending and not self._has_answered:
+            way_out = f"{attach} sends the rest of the plan's files, and starts the run."
         self._end("lost", f"{str(cause).rstrip('.')}. {way_out}", stays_pending=True)
 
     def _follow(self) -> None:
         dispatch = self._dispatch
         with dispatch.launcher.link(self._host, lambda: self._report("sending the agent")) as link:
-            is_cancelled = dispatch.cancelled.is_set()
+            is_cancelled, job = dispatch.cancelled.is_set(), self._job()
             self._may_have_started = True
             say(f"{self._host.name}: following the journal from byte {self._journal.length}")
             link.request(
                 "follow",
                 name=folder_name(dispatch.run_id, self._host.name),
                 offset=self._journal.length,
-                job=self._job(),
+                job=job and job.as_json(),
                 cancel=is_cancelled,
+                secrets=available_secrets(job.plan.cases) if job else {},
             )
-            kind, content = link.frame()
+            kind, content = self._send_files(link, job) if job else link.frame()
             # Only now is the agent done with the request, and listening for more.
             link.while_waiting, link.silence_seconds = lambda: self._obey(link), link.process.silence_seconds
             self._has_answered = True
             while kind != "closed":
                 if kind == "journal":
                     self._take(content)
+                elif kind == "outputs":
+                    fetch_outputs(link, content, Outputs(dispatch.run_id, self._host.name), self._report_transfer)
                 self._obey(link)
                 kind, content = link.frame()
                 self._backoff = Backoff()
@@ -111,18 +130,33 @@ class HostRun:
             self._end(end["status"] if end else "lost", end["error"] if end else as_message(content))
             self._give_receipt(link)
 
-    def _job(self) -> dict[str, object] | None:
+    def _send_files(self, link: Link, job: Job) -> tuple[str, bytes]:
+        """Gives the first frame that comes once the run has started. Detaching waits for that."""
+        upload = Upload(link, self._host.name, job.plan, self._report_transfer)
+
+        def go_on() -> None:
+            self._backoff = Backoff()
+            if self._dispatch.cancelled.is_set():
+                raise _CancelledWhileSending
+
+        while (frame := link.frame())[0] in ("busy", "wanted"):
+            if frame[0] == "wanted":
+                self._is_sending = True
+                upload.answer(frame[1], go_on)
+        return frame
+
+    def _job(self) -> Job | None:
         job, host = self._dispatch.job, self._host
         if job is None or self._journal.length:
             return None
-        own = replace(
+        return replace(
             job,
             plan=job.plan.for_groups(host.groups),
             worker=host.worker,
             find_python=host.may_choose_python,
             host=host.name,
+            is_local=host.address is None,
         )
-        return own.as_json()
 
     def _obey(self, link: Link) -> None:
         if self._dispatch.cancelled.is_set():
@@ -153,6 +187,9 @@ class HostRun:
         progress = self._journal.fold.progress()
         self._dispatch.store.finish_host(self._dispatch.run_id, self._host.name, status, error, progress, stays_pending)
         self._report(status)
+
+    def _report_transfer(self, stage: str, ratio: float) -> None:
+        self._dispatch.on_progress(self._host.name, Progress(stage, ratio=ratio))
 
     def _report(self, stage: str) -> None:
         self._dispatch.on_progress(self._host.name, replace(self._journal.fold.progress(), stage=stage))

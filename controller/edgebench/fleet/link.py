@@ -91,6 +91,16 @@ class Link:
         except OSError:
             raise self._ended() from None
 
+    def send_unless_refused(self, data: bytes) -> None:
+        """An agent that stops reading halfway, as on a full disk, has said why first."""
+        try:
+            self.process.write(data)
+        except TimeoutError:
+            raise
+        except OSError:
+            while True:
+                self.frame()
+
     def frame(self) -> tuple[str, bytes]:
         line = self._line()
         match = re.fullmatch(rb"([a-z]{1,20}) ([0-9]{1,9})", line)

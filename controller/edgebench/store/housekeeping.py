@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from edgebench.store import baselines
+from edgebench.store.outputs import remove_outputs
 from edgebench.store.store import Store
 from edgebench_agent.base.errors import InputError, quoted
 from edgebench_agent.core.result import RunInfo
@@ -22,4 +23,8 @@ def remove_runs(store: Store, runs: Sequence[RunInfo], even_if_pending: bool) ->
         if not even_if_pending and store.pending(info.run).hosts:
             raise InputError(f"{info.run} may still be running. Collect or cancel it first, or give --force.")
     with store.transaction() as sql:
+        with_second_looks = "SELECT id FROM runs WHERE ? IN (id, second_look_at)"
+        removed = [run_id for info in runs for (run_id,) in sql.execute(with_second_looks, (info.run,))]
         sql.executemany("DELETE FROM runs WHERE id = ?", [(info.run,) for info in runs])
+    for run_id in removed:
+        remove_outputs(run_id)

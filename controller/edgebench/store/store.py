@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from edgebench.inventory.hosts import Host
+from edgebench.store.embedded_files import with_files_by_hash
 from edgebench.store.schema import migrate
 from edgebench_agent.base.errors import EdgebenchError, InputError, quoted
 from edgebench_agent.base.home import data_folder
@@ -72,7 +73,7 @@ class Store:
                 "SELECT pending FROM hosts WHERE run = ? AND pending IS NOT NULL ORDER BY position", (run_id,)
             ).fetchall()
         hosts = [msgspec.convert(json.loads(host), Host) for (host,) in rows]
-        return Pending(hosts, job and Job.from_json(json.loads(job)), config and Path(config))
+        return Pending(hosts, job and Job.from_json(with_files_by_hash(json.loads(job))), config and Path(config))
 
     def add_journal(
         self, info: RunInfo, hostname: str, status: str, error: str | None, lines: bytes, progress: Progress

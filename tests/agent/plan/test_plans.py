@@ -129,7 +129,8 @@ def test_a_mistake_has_its_line_and_a_way_out(lines, message):
         ("name: a\n---\nname: b", "p.yaml:3: a second YAML document starts here."),
         (b"name: a\n# Gr\xf6\xdfe", "p.yaml:2: this is not UTF-8 text."),
         ("benchmarks: [{workload: python, file: nowhere.py}]", "p.yaml:1: cannot read nowhere.py: No such file"),
-        ("benchmarks: [{workload: python, file: ../m.py}]", "p.yaml:1: file: '../m.py' is outside the plan's folder."),
+        ("benchmarks: [{workload: python, file: /m.py}]", "p.yaml:1: file: '/m.py' is outside the plan's folder."),
+        ("benchmarks: [{workload: matmul, secrets: [hf-1]}]", "p.yaml:1: secrets: this is not a variable's name."),
         ("benchmarks: [{workload: command, run: x, env: {A=B: c}}]", "p.yaml:1: env: 'A=B' is not a valid name."),
         ("benchmarks: [{workload: command, run: x, figures: {a: '('}}]", "p.yaml:1: figures.a: '(' is not a regular"),
         (
@@ -184,13 +185,6 @@ def test_nothing_crashes_the_parser(content):
     except InputError as error:
         outcome = str(error)
     assert outcome.startswith(("p.yaml:", "matmul["))
-
-
-def test_files_over_the_limit_are_refused(tmp_path):
-    with (tmp_path / "weights").open("wb") as file:
-        file.truncate(65 * 2**20)
-    with pytest.raises(InputError, match="over 64 MiB"):
-        load_plan(str(write_plan(tmp_path, "benchmarks: [{workload: command, run: x, files: [weights]}]")))
 
 
 def test_a_job_survives_the_trip_as_json():

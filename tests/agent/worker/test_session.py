@@ -17,7 +17,13 @@ def test_a_case_is_freed_before_the_next_is_built(tmp_path, monkeypatch):
     monkeypatch.setattr(task, "build", watched)
     session = Session(tmp_path)
     session.start(TORCH.name, TORCH.package)
-    case = {"package": task.__package__, "params": {"dtype": "fp32", "size": 8}, "device": "cpu", "memo": {}}
+    case = {
+        "package": task.__package__,
+        "params": {"dtype": "fp32", "size": 8},
+        "device": "cpu",
+        "memo": {},
+        "secrets": {},
+    }
     case.update(timeout_seconds=60, inherits_environment=False, runs_users_code=False)
     for index in (0, 1, 0, 0, 1):
         session.lead_in({**case, "index": index}, 1, 0)

@@ -39,4 +39,5 @@ WORKLOAD = Workload(
     runtime=lambda params: PROCESS,
     inherits_environment=lambda params: True,
     attachments=lambda params: params.get("files", []),
+    writes_files=True,
 )

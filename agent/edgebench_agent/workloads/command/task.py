@@ -5,6 +5,7 @@ import os
 import re
 import select
 import subprocess
+import sys
 from typing import Mapping
 
 from edgebench_agent.base.errors import describe_exit, last_line, quoted
@@ -24,9 +25,13 @@ def build(params: Params, context: Context) -> Task:
 
     def run() -> None:
         nonlocal last_output
-        last_output = _run_once(params["run"], environment)
+        # The first run is warm-up, so it can be logged as it goes. One that hangs has then said where.
+        is_first = "has_run" not in context.memo
+        context.memo["has_run"] = True
+        last_output = _run_once(params["run"], environment, is_first)
 
     def observe() -> Facts:
+        _log(last_output)
         if "figures" not in params:
             return Facts()
         return Facts(figures=_figures(params["figures"], last_output.decode(errors="replace")))
@@ -34,7 +39,7 @@ def build(params: Params, context: Context) -> Task:
     return Task(run, observe=observe)
 
 
-def _run_once(command: str, environment: Mapping[str, str] | None) -> bytes:
+def _run_once(command: str, environment: Mapping[str, str] | None, is_logged: bool) -> bytes:
     with subprocess.Popen(
         ["/bin/sh", "-c", command],
         stdout=subprocess.PIPE,
@@ -43,15 +48,22 @@ def _run_once(command: str, environment: Mapping[str, str] | None) -> bytes:
         # With this and no cwd, it is started by posix_spawn, in a time that does not depend on the worker's size.
         close_fds=False,
     ) as process:
-        output = _drain(process)
+        output = _drain(process, is_logged)
     if process.returncode:
+        if not is_logged:
+            _log(output)
         line = last_line(output.decode(errors="replace"))
         said = f": {line[:300]}" if line else " and printed nothing."
         raise Failure(f"the command {describe_exit(process.returncode)}{said}")
     return output
 
 
-def _drain(process: subprocess.Popen[bytes]) -> bytes:
+def _log(output: bytes) -> None:
+    # The first line of an output that was cut may be the rest of a secret, which would not be recognised.
+    sys.stdout.buffer.write(output.partition(b"\n")[2] if len(output) == _KEPT_OUTPUT_BYTES else output)
+
+
+def _drain(process: subprocess.Popen[bytes], is_logged: bool) -> bytes:
     """The end of the output. A child left in the background may hold the pipe open, so its exit counts too."""
     assert process.stdout
     output = bytearray()
@@ -59,6 +71,9 @@ def _drain(process: subprocess.Popen[bytes]) -> bytes:
     while True:
         if select.select([process.stdout], [], [], 0 if exited else _EXIT_POLL_SECONDS)[0]:
             chunk = os.read(process.stdout.fileno(), _KEPT_OUTPUT_BYTES)
+            if is_logged:
+                sys.stdout.buffer.write(chunk)
+                sys.stdout.buffer.flush()
             output += chunk
             del output[:-_KEPT_OUTPUT_BYTES]
             if not chunk:

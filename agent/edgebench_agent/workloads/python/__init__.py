@@ -30,4 +30,5 @@ WORKLOAD = Workload(
     attachments=lambda params: [params["file"], *params.get("files", [])],
     longest_seconds=10.0,
     metrics=lambda params: CALL_METRICS,
+    writes_files=True,
 )

@@ -24,7 +24,6 @@ def plan(entry, folder=Path()):
         ("model: m, url: 'localhost:8080'", "is not a URL"),
         ("model: m, url: 'http://me:hunter2@localhost'", r"url: this URL holds a password(?!.*hunter2)"),
         ("model: m.gguf, concurrency: 1000", "at most 256"),
-        ("model: ../m.gguf", "outside the plan's folder"),
         ("model: absent.gguf", "cannot read absent.gguf"),
     ],
 )

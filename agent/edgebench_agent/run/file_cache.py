@@ -1,0 +1,178 @@
+"""The files that a device has been sent, named by their hashes, so that none is sent twice."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import shutil
+import time
+from pathlib import Path
+from typing import BinaryIO, Iterable, Iterator, Sequence
+
+from edgebench_agent.base.errors import EdgebenchError, quoted
+from edgebench_agent.base.hashing import blocks_of
+from edgebench_agent.base.home import data_folder
+from edgebench_agent.base.units import format_bytes
+from edgebench_agent.plan.model import Attachment
+
+LIMIT_VARIABLE = "EDGEBENCH_CACHE_GIB"
+_DEFAULT_LIMIT_BYTES = 50 * 2**30
+_DEFAULT_DISK_SHARE = 0.25
+# A verified file is given this as its time of writing, so any later write shows. Its time of access is its last use.
+VERIFIED_NS = 10**18
+# A file from this size on is resumed after a cut, and is on the disk before it counts as there.
+LARGE_BYTES = 4 * 2**20
+_MOST_SPARE_BYTES = 256 * 2**20
+
+
+class WrongContent(Exception):
+    pass
+
+
+class Arrival:
+    """A file on its way into the cache."""
+
+    def __init__(self, file: Attachment, draft: BinaryIO, path: Path) -> None:
+        self._file = file
+        self._draft = draft
+        self._path = path
+        self._digest = hashlib.sha256()
+        draft.seek(0)
+        for block in blocks_of(draft):
+            self._digest.update(block)
+        # How much of it an earlier attempt has left.
+        self.offset = draft.tell()
+
+    def complete(self, rest: Iterable[bytes]) -> None:
+        """Raises WrongContent, and keeps nothing, unless the whole has the right hash."""
+        for block in rest:
+            self._digest.update(block)
+            self._draft.write(block)
+        self._draft.flush()
+        if self._digest.hexdigest() != self._file.sha256:
+            os.unlink(self._draft.name)
+            raise WrongContent
+        if self._file.size >= LARGE_BYTES:
+            os.fsync(self._draft.fileno())
+        os.replace(self._draft.name, self._path)
+        self._path.chmod(0o500)
+        os.utime(self._path, ns=(time.time_ns(), VERIFIED_NS))
+
+
+class FileCache:
+    """While one is open, nobody else prunes. A run then has its own links to the files, which outlast any pruning."""
+
+    def __init__(self) -> None:
+        self.folder = data_folder("files")
+        self._lock = os.open(self.folder, os.O_RDONLY)
+        fcntl.flock(self._lock, fcntl.LOCK_SH)
+
+    def close(self) -> None:
+        os.close(self._lock)
+
+    def path(self, file: Attachment) -> Path:
+        return self.folder / file.sha256
+
+    def has(self, file: Attachment) -> bool:
+        try:
+            status = self.path(file).stat()
+        except FileNotFoundError:
+            return False
+        if (status.st_size, status.st_mtime_ns) != (file.size, VERIFIED_NS):
+            return False
+        os.utime(self.path(file), ns=(time.time_ns(), VERIFIED_NS))
+        return True
+
+    def missing(self, files: Iterable[Attachment]) -> list[Attachment]:
+        return [file for file in {file.sha256: file for file in files}.values() if not self.has(file)]
+
+    def bytes_to_come(self, missing: Iterable[Attachment]) -> int:
+        return sum(max(0, file.size - _size(self._part(file))) for file in missing)
+
+    def make_room(self, files: Sequence[Attachment], copied_bytes: int) -> None:
+        """Prunes, and then refuses unless these files fit, with the copies that the run will have."""
+        self._prune(files, copied_bytes)
+        if short := self._bytes_short(files, copied_bytes):
+            free = shutil.disk_usage(self.folder).free
+            raise EdgebenchError(
+                f"the plan's files need {format_bytes(free + short)} in {self.folder.parent}, which has "
+                f"{format_bytes(free)} free. Free some space, or set EDGEBENCH_HOME to a folder on a larger disk."
+            )
+
+    @contextlib.contextmanager
+    def arrival(self, file: Attachment) -> Iterator[Arrival | None]:
+        """None for a large file that another process has fetched while this one waited for it."""
+        if file.size < LARGE_BYTES:
+            small = self.folder / f".new-{os.urandom(8).hex()}"
+            try:
+                with small.open("x+b") as draft:
+                    yield Arrival(file, draft, self.path(file))
+            finally:
+                small.unlink(missing_ok=True)
+            return
+        with self._locked_part(file) as part:
+            if self.has(file):
+                self._part(file).unlink()
+                yield None
+            else:
+                yield Arrival(file, part, self.path(file))
+
+    def _part(self, file: Attachment) -> Path:
+        return self.folder / f"{file.sha256}.part"
+
+    def _locked_part(self, file: Attachment) -> BinaryIO:
+        while True:
+            part = self._part(file).open("a+b")
+            fcntl.flock(part, fcntl.LOCK_EX)
+            # Whoever held it may have renamed or removed it.
+            with contextlib.suppress(FileNotFoundError):
+                if os.path.samestat(os.fstat(part.fileno()), self._part(file).stat()):
+                    return part
+            part.close()
+
+    def _bytes_short(self, files: Sequence[Attachment], copied_bytes: int) -> int:
+        needed = self.bytes_to_come(self.missing(files)) + copied_bytes
+        # The run itself needs some room too.
+        return max(0, needed + min(needed // 10, _MOST_SPARE_BYTES) - shutil.disk_usage(self.folder).free)
+
+    def _prune(self, wanted: Sequence[Attachment], copied_bytes: int) -> None:
+        """Those unused for longest go first. What is wanted now stays, even if that alone is over the limit."""
+        limit = self._limit_bytes()
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return
+        else:
+            sizes = {file.sha256: file.size for file in wanted}
+            for file in self.missing(wanted):
+                self.path(file).unlink(missing_ok=True)
+            others = [(path.stat(), path) for path in self.folder.iterdir() if path.stem not in sizes]
+            over = sum(sizes.values()) + sum(status.st_size for status, _ in others) - limit
+            unused = [(status, path) for status, path in others if status.st_nlink == 1]
+            short = self._bytes_short(wanted, copied_bytes)
+            # Nothing is given up for a plan that would not fit even so.
+            over = max(over, short) if short <= sum(status.st_size for status, _ in unused) else 0
+            for status, path in sorted(unused, key=lambda one: max(one[0].st_atime, one[0].st_mtime)):
+                if over <= 0:
+                    break
+                path.unlink()
+                over -= status.st_size
+        finally:
+            fcntl.flock(self._lock, fcntl.LOCK_SH)
+
+    def _limit_bytes(self) -> int:
+        if not (written := os.environ.get(LIMIT_VARIABLE)):
+            return min(_DEFAULT_LIMIT_BYTES, int(shutil.disk_usage(self.folder).total * _DEFAULT_DISK_SHARE))
+        try:
+            return int(float(written) * 2**30)
+        except (ValueError, OverflowError):
+            raise EdgebenchError(f"{LIMIT_VARIABLE} is {quoted(written)}. Set it to a number, such as 20.") from None
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
