@@ -77,6 +77,7 @@ int nvmlDeviceGetTemperatureV(size_t gpu, unsigned *out) { return narrow(gpu, "v
 int nvmlDeviceGetClockInfo(size_t gpu, int domain, unsigned *out) {
     return narrow(gpu, domain == 2 ? "memory_mhz" : "sm_mhz", out);
 }
+int nvmlDeviceGetNumGpuCores(size_t gpu, unsigned *out) { return narrow(gpu, "cuda_cores", out); }
 int nvmlDeviceGetMaxClockInfo(size_t gpu, int domain, unsigned *out) { return narrow(gpu, "max_mhz", out); }
 int nvmlDeviceGetTemperature(size_t gpu, int sensor, unsigned *out) { return narrow(gpu, "celsius", out); }
 int nvmlDeviceGetPowerUsage(size_t gpu, unsigned *out) { return narrow(gpu, "average_mw", out); }

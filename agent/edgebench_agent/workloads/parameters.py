@@ -51,6 +51,24 @@ def choice(*names: str, **aliases: str) -> Callable[[str], str]:
     return convert
 
 
+def dtype_choice(*names: str) -> Callable[[str], str]:
+    """Also takes each dtype as torch and NumPy spell it."""
+    spellings = {
+        "fp64": ("float64", "double", "f64"),
+        "fp32": ("float32", "f32"),
+        "fp32-default": ("fp32_default",),
+        "fp16": ("float16", "half", "f16"),
+        "bf16": ("bfloat16",),
+        "fp8": ("float8", "float8_e4m3fn"),
+        "int8": ("int8",),
+        "fp4": ("float4", "nvfp4", "mxfp4"),
+    }
+    prefixes = ("", "torch.", "np.", "numpy.")
+    aliases = {prefix + one: name for name in names for one in spellings.get(name, ()) for prefix in prefixes}
+    # Only in torch: to NumPy and Python, a float has 64 bits.
+    return choice(*names, **aliases, **{"torch.float": "fp32"})
+
+
 def flag(written: str) -> bool:
     return choice("true", "false", yes="true", on="true", no="false", off="false")(written) == "true"
 

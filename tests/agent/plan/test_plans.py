@@ -51,7 +51,7 @@ def test_axes_multiply_and_entries_override_defaults():
 
 
 @pytest.mark.parametrize("size", ["1000", "1k", "1K", "1e3", "1_000", '"1,000"', "1000.0", "1000x1k×1000", "0.001M"])
-@pytest.mark.parametrize("dtype", ["fp16", "FP16", "float16", "half"])
+@pytest.mark.parametrize("dtype", ["fp16", "FP16", "float16", "half", "torch.float16", "torch.half", "np.float16"])
 def test_spellings_share_one_id(dtype, size):
     assert ids(f"{{size: {size}, dtype: {dtype}, workload: MatMul}}") == ["matmul[dtype=fp16,size=1000]"]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from edgebench_agent.base.text import counted
 from edgebench_agent.base.units import with_prefix
 from edgebench_agent.core import names
 from edgebench_agent.core.evidence import Evidence
@@ -46,7 +47,7 @@ def _cost(evidence: Evidence, mode: PowerMode, best: PowerMode) -> str:
     peak = module.architecture.peaks(sm_count, hertz)["fp32"]
     best_peak = module.architecture.peaks(module.sm_count, best_hertz)["fp32"]
     return (
-        f"whose fp32 peak is {with_prefix(peak, 'FLOP/s')} ({sm_count} SMs at {hertz / 1e6:.0f} MHz): "
+        f"whose fp32 peak is {with_prefix(peak, 'FLOP/s')} ({counted(sm_count, 'SM')} at {hertz / 1e6:.0f} MHz): "
         f"{peak / best_peak:.0%} of the {with_prefix(best_peak, 'FLOP/s')} of {best.name}"
     )
 

@@ -27,11 +27,15 @@ def _is_rated_at(row: KnownDevice, hertz: float) -> bool:
 
 
 def _with_top_clock(row: KnownDevice, hertz: float) -> KnownDevice:
+    corrected = row.with_clock(hertz / 1e6)
+    if _is_rated_at(row, hertz):
+        return corrected
     remark = (
         f"This board's clock table ends at {hertz / 1e6:g} MHz, and the {row.name} is rated at "
         f"{row.clock_megahertz:g}. No power mode changes that table: it comes with the board's flashed configuration."
     )
-    return replace(row.with_clock(hertz / 1e6), remark=None if _is_rated_at(row, hertz) else remark)
+    # That configuration sets the memory's clocks too.
+    return replace(corrected, remark=remark, uncertain=[*dict.fromkeys([*corrected.uncertain, "bandwidth"])])
 
 
 def _with_modes(row: KnownDevice, system: System) -> KnownDevice:

@@ -49,7 +49,7 @@ class Explanation:
     likely: str | None = None
     peak_ratios: dict[str, float] | None = None
     likely_mode: str | None = None
-    # If the figure was advertised and is no dense rate of the GPU, what it counts.
+    # If the figure was advertised and is no dense rate of the GPU in that dtype, what it counts.
     headline_counts: list[str] | None = None
     bandwidth_bytes_per_second: float | None = None
     # Each device that the name fits, where there are several. The other fields are for the one that suits best.

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Sequence
 
-from edgebench_agent.devices.peaks import Headline, KnownDevice
+from edgebench_agent.devices.peaks import Headline, KnownDevice, Mode
 from edgebench_agent.results.explain.explanation import NOT_THE_DLA, spoken, tera
 
 # Datasheets round.
@@ -47,13 +48,30 @@ def advertised(device: KnownDevice, dtype: str, rate: float) -> Advertised | Non
     return Advertised(headline.dtype, headline.counts, paragraphs)
 
 
-def rated_elsewhere(device: KnownDevice, dtype: str, rate: float) -> Advertised | None:
-    """One of the datasheet's other figures for this dtype, which are multiples of a peak in some power mode."""
+def rated_in_another_dtype(device: KnownDevice, dtype: str, rate: float) -> Advertised | None:
+    """Datasheets give a figure for each dtype, and it is often quoted without that."""
+    others = {other: peak for other, peak in device.peaks().items() if other not in (dtype, "fp64", "fp32")}
+    # TOPS are never said of wider dtypes.
+    others = {other: peak for other, peak in others.items() if dtype != "int8" or other in ("fp8", "fp4")}
+    for other, peak in others.items():
+        if is_about(rate, peak):
+            said = f"No dtype was given, and it is the datasheet's dense figure for {spoken(other)}."
+            return Advertised(other, [], [said])
+    for other in others:
+        if found := sparse_figure(device, other, rate, modes=[]):
+            return replace(
+                found, paragraphs=[f"No dtype was given, and it fits {spoken(other)}. {found.paragraphs[0]}"]
+            )
+    return None
+
+
+def sparse_figure(device: KnownDevice, dtype: str, rate: float, modes: Sequence[Mode]) -> Advertised | None:
+    """Twice a peak, at full speed or in one of these power modes."""
     # Sparsity came with TF32, and only tensor cores have it.
     if dtype in ("fp32", "fp64") or not {"tf32", dtype} <= set(device.peaks()):
         return None
     _, faster = device.architecture.faster_form(dtype) or ("", 1)
-    for mode in (None, *device.modes):
+    for mode in (None, *modes):
         for times in dict.fromkeys((1, faster)):
             if is_about(rate, 2 * times * device.peaks(mode)[dtype]):
                 where = f" in {mode.name}" if mode else ""

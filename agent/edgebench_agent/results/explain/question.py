@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 
 from edgebench_agent.base.errors import quoted
-from edgebench_agent.workloads.matmul import DTYPE_ALIASES, DTYPES
-from edgebench_agent.workloads.parameters import choice
+from edgebench_agent.workloads.matmul import DTYPES
+from edgebench_agent.workloads.parameters import dtype_choice
 
 _NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d{1,2})?"
 # 'AI TOPS', 'GFLOP/s', 'petaFLOPS'.
@@ -15,7 +15,7 @@ _UNIT = r"(?:ai ?)?(g|t|p|giga|tera|peta)-?(fl)?op(?:s|/s)?(?:/s)?"
 _POWERS = {"g": 9, "t": 12, "p": 15}
 _FIGURE_IN_WORDS = re.compile(rf"(?<!\S)(?:[-+\d.,]+(?:e[-+]?\d+)? ?)?{_UNIT}(?!\S)", re.I)
 
-_known_dtype = choice(*DTYPES, "fp4", **DTYPE_ALIASES, nvfp4="fp4", mxfp4="fp4", float4="fp4")
+_known_dtype = dtype_choice(*DTYPES, "fp4")
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ class Figure:
 class _Judged:
     device: KnownDevice
     dtype: str
+    rate: float
     verdict: Verdict
     peak_ratio: float | None
 
@@ -98,12 +99,16 @@ def _judge(device: KnownDevice, figure: Figure) -> _Judged:
     if not figure.is_dtype_stated and rate > peaks.get(dtype, 0) * ROUNDING:
         headline = headline_of(device, dtype, rate)
         dtype = (headline and headline.dtype) or dtype
-    return _Judged(device, dtype, judge(device, dtype, rate), rate / peaks[dtype] if dtype in peaks else None)
+    verdict = judge(device, dtype, rate, figure.is_dtype_stated)
+    return _Judged(device, dtype, rate, verdict, rate / peaks[dtype] if dtype in peaks else None)
 
 
 def _misfit(one: _Judged) -> tuple[int, bool, float]:
     verdict, ratio = one.verdict, one.peak_ratio or 0
-    rank = 0 if verdict.possible else 1 if verdict.possible is None else 2 if verdict.headline else 3
+    rank = 0 if verdict.possible else 1 if verdict.possible is None else 4
+    if verdict.headline:
+        # A headline is the likelier match: it is the figure that people quote.
+        rank = 2 if headline_of(one.device, one.dtype, one.rate) else 3
     return rank, ratio > ROUNDING, abs(ratio - 1)
 
 
@@ -124,4 +129,5 @@ def _bandwidth(device: KnownDevice) -> float | None:
 def _how_to_decide(devices: Sequence[KnownDevice]) -> str:
     kinds = differences(devices)
     hints = [hint for one in devices for kind, hint in one.architecture.wording.variants.items() if kind in kinds]
-    return " ".join([f"That could be any of {len(devices)} devices.", *dict.fromkeys(hints)])
+    which = "either of two" if len(devices) == 2 else f"any of {len(devices)}"
+    return " ".join([f"That could be {which} devices.", *dict.fromkeys(hints)])

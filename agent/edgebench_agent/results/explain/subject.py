@@ -22,6 +22,9 @@ def find_subject(name: str | None, sm_count: int | None = None, megahertz: float
     if name is None:
         system = describe_hardware()
         rows, gpus = own_devices(system), system.get("gpus", [])
+        if len(gpus) > 1 and not all(own_devices(system, gpu) for gpu in gpus):
+            # The figure may be that of the GPU which is not listed.
+            rows = []
         families = [architecture_of(gpu.get("name", ""), gpu.get("compute_capability")) for gpu in gpus]
         if not rows and len(families) == 1 and families[0] and megahertz:
             sm_count = sm_count or families[0].sm_count_of(gpus[0].get("cores", 0))

@@ -6,7 +6,14 @@ from dataclasses import dataclass, field
 
 from edgebench_agent.devices.peaks import KnownDevice, Mode
 from edgebench_agent.results.explain.explanation import HOW_TO_CHECK, HOW_TO_SWITCH, NOT_THE_DLA, spoken, tera
-from edgebench_agent.results.explain.headlines import ROUNDING, Advertised, advertised, is_about, rated_elsewhere
+from edgebench_agent.results.explain.headlines import (
+    ROUNDING,
+    Advertised,
+    advertised,
+    is_about,
+    rated_in_another_dtype,
+    sparse_figure,
+)
 
 _NARROWING = ("fp64", "fp32", "tf32", "fp16", "fp8", "int8", "fp4")
 # A chip that boosts is often this far past its rated clock.
@@ -36,13 +43,16 @@ class Verdict:
     headline: Advertised | None = None
 
 
-def judge(device: KnownDevice, dtype: str, rate: float) -> Verdict:
+def judge(device: KnownDevice, dtype: str, rate: float, is_dtype_stated: bool = True) -> Verdict:
     peak = device.peaks().get(dtype)
     if peak and rate <= peak * ROUNDING:
         return _within_peak(device, dtype, rate)
     if peak and (stretched := _stretched(device, dtype, rate)):
         return stretched
-    if found := advertised(device, dtype, rate) or rated_elsewhere(device, dtype, rate):
+    found = advertised(device, dtype, rate) or sparse_figure(device, dtype, rate, device.modes)
+    if not (found or is_dtype_stated):
+        found = rated_in_another_dtype(device, dtype, rate)
+    if found:
         return Verdict(False, found.dtype, "its advertised figure", found.paragraphs, headline=found)
     return _in_doubt(device, dtype, rate) or _impossible(device, dtype, rate)
 

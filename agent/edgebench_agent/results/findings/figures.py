@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from edgebench_agent.base.text import counted
 from edgebench_agent.base.units import format_seconds, with_prefix
 from edgebench_agent.core.evidence import Evidence
 from edgebench_agent.core.result import Finding
@@ -18,7 +19,7 @@ def above_peak(evidence: Evidence) -> Finding | None:
     return Finding(
         "above-peak",
         f"{with_prefix(metrics['flops_per_second'], 'FLOP/s')} is {metrics['peak_ratio']:.0%} of the "
-        f"{evidence.case.details['arithmetic']} peak for {metrics['sm_count']:.0f} SMs at "
+        f"{evidence.case.details['arithmetic']} peak for {counted(round(metrics['sm_count']), 'SM')} at "
         f"{metrics['peak_clock_hertz'] / 1e6:.0f} MHz. The clock reading or the peak table is off for this "
         "device: do not quote the share, and run it again with a longer budget.",
     )

@@ -15,7 +15,7 @@ from edgebench_agent.base.units import parse_count
 from edgebench_agent.core.case import Params
 from edgebench_agent.core.task import HUB_PREFIX
 from edgebench_agent.runtimes.language.gguf import parts_of
-from edgebench_agent.workloads.parameters import Parameter, any_path, choice, text
+from edgebench_agent.workloads.parameters import Parameter, any_path, choice, dtype_choice, text
 
 LLAMA_CPP, TRANSFORMERS, OLLAMA, OPENAI = "llama.cpp", "transformers", "ollama", "openai"
 _USUAL_CONTEXT = 4096
@@ -81,7 +81,7 @@ PARAMETERS = {
     "threads": Parameter(_count_up_to(1024)),
     "gpu_layers": Parameter(lambda written: 0 if written.strip() == "0" else _count_up_to(9999)(written)),
     "flags": Parameter(parse_flags),
-    "dtype": Parameter(choice("fp32", "fp16", "bf16", float32="fp32", float16="fp16", half="fp16", bfloat16="bf16")),
+    "dtype": Parameter(dtype_choice("fp32", "fp16", "bf16")),
     "weights": Parameter(parse_bytes, in_id=False),
 }
 

@@ -11,27 +11,13 @@ from edgebench_agent.core.result import CaseResult
 from edgebench_agent.workloads.definition import Workload
 from edgebench_agent.workloads.matmul.findings import reduced_precision
 from edgebench_agent.workloads.matmul.report import REPORT
-from edgebench_agent.workloads.parameters import Parameter, choice
+from edgebench_agent.workloads.parameters import Parameter, dtype_choice
 
 BEST = "best"
 SEARCH_SECONDS = 15.0
 
 DTYPES = ("fp64", "fp32", "fp32-default", "tf32", "fp16", "bf16", "fp8", "int8")
-_SPELLINGS = {
-    "fp64": ("float64", "double", "f64"),
-    "fp32": ("float32", "f32"),
-    "fp16": ("float16", "half", "f16"),
-    "bf16": ("bfloat16",),
-    "fp8": ("float8", "float8_e4m3fn"),
-    "int8": ("int8",),
-}
-DTYPE_ALIASES = {
-    "fp32_default": "fp32-default",
-    # Only in torch: to NumPy and Python, a float has 64 bits.
-    "torch.float": "fp32",
-    **{prefix + one: dtype for dtype, ones in _SPELLINGS.items() for one in ones for prefix in ("", "torch.", "np.")},
-}
-parse_dtype = choice(*DTYPES, **DTYPE_ALIASES)
+parse_dtype = dtype_choice(*DTYPES)
 
 
 def parse_size(written: str) -> int | str:

@@ -10,7 +10,7 @@ from tests.support.rounding import rounding_environment
 ORIN = ("explain", "--device", "AGX Orin 64GB")
 
 
-def test_a_figure_alone_is_judged_for_this_device_if_that_is_known(board):
+def test_a_figure_alone_is_judged_for_this_device_if_that_is_known(board, nvml):
     def device():
         return json.loads(call(AGENT, "explain", "--tflops", "14.87", "--format", "json").stdout)["device"]
 
@@ -20,7 +20,10 @@ def test_a_figure_alone_is_judged_for_this_device_if_that_is_known(board):
     board("orin_nano")
     assert device() == "Jetson Orin Nano 8GB Super"
     board("laptop")
-    assert "Laptop" in device()
+    nvml.set(name="NVIDIA GeForce RTX 2070", cuda_cores=2048, max_mhz=2100)
+    said = " ".join(call(AGENT, "explain", "--tflops", "8.55").stdout.split())
+    assert "with 32 SMs at 1620 MHz" in said
+    assert "Is it a desktop or a laptop?" in said
 
 
 def test_the_impossible_number():

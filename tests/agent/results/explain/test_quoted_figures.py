@@ -7,8 +7,9 @@ from click.testing import CliRunner
 
 from edgebench_agent.base.errors import InputError
 from edgebench_agent.cli.explain import explain
-from edgebench_agent.devices.catalogue import devices, find_devices
-from edgebench_agent.devices.jetson.identity import describe
+from edgebench_agent.core.system import chip_name
+from edgebench_agent.devices.catalogue import devices, find_devices, own_devices
+from edgebench_agent.devices.jetson.identity import _MODULES, describe
 from edgebench_agent.results.explain.quoted_figure import Figure, explain_figure
 from edgebench_agent.results.explain.verdict import judge
 from edgebench_agent.views.explanation import render_explanation
@@ -115,6 +116,9 @@ def test_verdicts(device, dtype, tera, possible, likely, said):
         ("DGX Spark  1 PFLOP", "DGX Spark", "fp4 and counts sparse"),
         ("--device=Jetson Nano  --gflops=472", "Jetson Nano", "fp16 sums"),
         ("--device=Jetson Nano  --tflops=472 GFLOP/s  --dtype=torch.float16", "Jetson Nano", "fp16 sums"),
+        ("A100 40GB  312 TFLOPS", "A100 40GB", "dense figure for fp16"),
+        ("AGX Orin 64GB  85 TFLOPS", "AGX Orin 64GB", "No dtype was given"),
+        ("AGX Xavier  11 TFLOPS", "AGX Xavier", "of the fp16 peak"),
         ("--device=M4 Max  --tops=38", "M4 Max", "Neural Engine"),
     ],
 )
@@ -227,6 +231,8 @@ def test_an_nvidia_gpu_is_judged_by_its_cores_and_clock_table(on_system):
     on_system({"gpus": [{**gpu, "name": "NVIDIA GeForce RTX 2060 SUPER", "cores": 2176}]})
     assert "with 34 SMs at 1650 MHz" in ask("--tflops=6  --clock=1650")["said"]
     assert "--sms and --clock" in refusal("--tflops=6")
+    on_system({"gpus": [gpu, {"index": 1, "name": "NVIDIA L40S", "compute_capability": "8.9"}]})
+    assert "--sms and --clock" in refusal("--tflops=60")
 
 
 def printed_names(device):
@@ -265,11 +271,26 @@ def test_a_devices_own_rated_figures_are_never_impossible_under_any_of_its_names
             for dtype, rate in figures:
                 # As a datasheet rounds it.
                 assert explain_figure(fitting, Figure(float(f"{rate:.3g}"), dtype)).possible, (device.name, dtype)
+            for dtype, peak in device.peaks().items():
+                unstated = Figure(peak, "int8" if dtype == "int8" else "fp32", is_dtype_stated=False)
+                assert "impossible" not in render_explanation(explain_figure(fitting, unstated)), (device.name, dtype)
             for headline in device.headlines:
                 for dtype in ("fp32", "int8"):
                     explained = explain_figure(fitting, Figure(headline.tera * 1e12, dtype, is_dtype_stated=False))
-                    assert explained.possible is not False or explained.headline_counts, (device.name, headline)
+                    assert explained.possible is not False or explained.headline_counts is not None, (
+                        device.name,
+                        headline,
+                    )
                     assert "impossible" not in render_explanation(explained)
+
+
+@pytest.mark.parametrize("part", _MODULES)
+def test_the_name_that_info_gives_a_module_fits_each_row_that_it_may_be(tmp_path, part):
+    write_tree(tmp_path, identity("36.4.3", "Synthetic", part))
+    system = describe(tmp_path)
+    own = {one.name for one in own_devices(system)}
+    assert own
+    assert own <= {one.name for one in find_devices(chip_name(system))}
 
 
 def test_a_figure_far_past_any_peak_is_impossible_on_every_device_that_has_one():
