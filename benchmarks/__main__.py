@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 BENCHMARKS = (
-    *("commands", "matmul", "pinn_cpu", "pinn_gpu", "sampling"),
+    *("commands", "matmul", "pinn_cpu", "pinn_products", "pinn_gpu", "sampling"),
     *("fleet", "exporter", "verdicts", "large_store", "tracker"),
 )
 

@@ -10,7 +10,7 @@ from benchmarks.pairs import alternate, report_limit
 from benchmarks.rounds import rounds_of
 from edgebench_agent.timing.statistics import median
 
-LIMIT_SECONDS = {200: 150e-6, 100_000: 2400e-6}
+LIMIT_SECONDS = {200: 35e-6, 100_000: 900e-6}
 
 
 def main() -> bool:

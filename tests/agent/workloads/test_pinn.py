@@ -8,12 +8,13 @@ import torch
 from edgebench_agent.core.task import Context, Failure, Skip
 from edgebench_agent.devices.nvidia.cuda_driver import CudaError
 from edgebench_agent.runtimes.torch import tf32
-from edgebench_agent.workloads.pinn import fused, problem, task, workspace
+from edgebench_agent.workloads.pinn import fused, optimized, problem, task, workspace
 from edgebench_agent.workloads.pinn.check import check_forward, check_trainer
 from edgebench_agent.workloads.pinn.layout import Layout
 from edgebench_agent.workloads.pinn.problem import Weights
 from tests.support.devices import EVERY_DEVICE
 from tests.support.programs import only, run_plan
+from tests.support.trees import write_tree
 
 CPU = torch.device("cpu")
 UNCOMPILED = ["standard", "cached", "workspace", "optimized"]
@@ -87,6 +88,14 @@ def test_training_follows_torchs_adam_and_starts_over_on_reset(variant, device):
     assert error(other.parameters() - start, standard.parameters() - start) < 2e-3
     # By now the biases are no longer zero, so their part in the passes is tested too.
     assert error(other.evaluate()[1], standard.evaluate()[1]) < 1e-2
+
+
+@pytest.mark.parametrize(("cache", "lane_points"), [("2048K", 500), ("512K", 1250), (None, 1250)])
+def test_lanes_are_short_where_they_then_fit_the_second_level_cache(cache, lane_points, tmp_path, monkeypatch):
+    root = write_tree(tmp_path, {"sys/devices/system/cpu/cpu0/cache/index2/size": cache})
+    monkeypatch.setenv("EDGEBENCH_SYSROOT", str(root))
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    assert optimized.tuned_layout(10_000, CPU).lane_points == lane_points
 
 
 def test_the_checks_catch_a_wrong_variant():

@@ -6,6 +6,8 @@ import math
 
 import torch
 
+from edgebench_agent.base.os.sysroot import sysroot, text_or_none
+from edgebench_agent.base.text import first_match
 from edgebench_agent.devices.nvidia.cuda_driver import CudaError
 from edgebench_agent.runtimes.torch.graphs import graphed
 from edgebench_agent.workloads.pinn import NO_FUSED_KERNELS, fused, problem, workspace
@@ -14,7 +16,9 @@ from edgebench_agent.workloads.pinn.layout import Layout
 from edgebench_agent.workloads.pinn.variant import Forward, Trainer, Variant
 
 # A lane's buffers should stay in the cache, yet be large enough for torch to give each thread a share.
-_CPU_LANE_POINTS = 1280
+# A short lane suits a large second-level cache. Without one, a long lane uses the third level, in fewer calls.
+_SHORT_LANE_POINTS, _LONG_LANE_POINTS = 512, 1280
+_LARGE_CACHE_KIB = 1280
 _MIN_LANE_POINTS = 100
 # Bounds the buffers at under 200 MiB.
 _GPU_BLOCK_POINTS = 2**15
@@ -25,8 +29,13 @@ def tuned_layout(points: int, device: torch.device) -> Layout:
         return Layout(points, blocks=math.ceil(points / _GPU_BLOCK_POINTS))
     # With a lane per thread, the products split the points as the elementwise calls do, and each core keeps its own.
     lanes = max(1, min(torch.get_num_threads(), points // _MIN_LANE_POINTS))
-    blocks = math.ceil(points / (lanes * _CPU_LANE_POINTS))
+    blocks = math.ceil(points / (lanes * _cpu_lane_points()))
     return Layout(points, blocks, lanes, tanh_by_sigmoid=True)
+
+
+def _cpu_lane_points() -> int:
+    kib = first_match(r"^(\d+)K", text_or_none(sysroot() / "sys/devices/system/cpu/cpu0/cache/index2/size") or "")
+    return _SHORT_LANE_POINTS if int(kib or 0) >= _LARGE_CACHE_KIB else _LONG_LANE_POINTS
 
 
 def _implementation_without_kernels(device: torch.device) -> str | None:
