@@ -16,6 +16,7 @@ COMMANDS = {
     "compare": (".compare:compare", "Say what got faster or slower, and what else differed."),
     "baseline": (".baseline:baseline", "Name runs to compare with."),
     "history": (".history:history", "Show cases over runs and commits, and mark steps that lasted."),
+    "best": (".best:best", "Name the best case on each host, within your limits."),
     "outliers": (".compare:outliers", "Name the hosts that fall behind their peers."),
     "report": (".report:report", "Write a run as one HTML file that works offline."),
     "explain": (
