@@ -1,7 +1,7 @@
 """The best case on each host, by one metric and within the user's limits."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -18,7 +18,7 @@ Better = Literal["lower", "higher"]
 
 _PER_ITEM = "joules_per_item"
 _WIDEST_SCOPE_FIRST = ("module", "gpu", "cpu")
-_CONDITIONS = {
+_CONDITIONS: dict[Metric, Callable[[CaseResult], float | None]] = {
     Metric("power_watts", "W", "lower"): power_watts,
     Metric("temperature_celsius", "°C", "lower"): lambda case: hottest_celsius(case.telemetry),
 }

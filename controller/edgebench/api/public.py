@@ -7,9 +7,10 @@ import math
 import os
 import threading
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, TypeAlias
 
+from edgebench.analysis.best import Better, find_best
 from edgebench.analysis.compare import Comparison
 from edgebench.analysis.sides import Side, load_side
 from edgebench.api import arguments
@@ -62,6 +63,13 @@ class Result:
     def rows(self) -> Table:
         """A row for each case on each host, and one for each host that failed. What is not known is None."""
         return result_rows(self._result)
+
+    def best(self, by: str, where: str | Iterable[str] | None = None, *, better: Better | None = None) -> Table:
+        """Each host's best case by that metric, among those that meet every condition."""
+        if better not in (None, "lower", "higher"):
+            raise arguments.wrong("better", better, "'lower' or 'higher'")
+        conditions = () if where == [] else arguments.texts("where", where)
+        return [asdict(one) for one in find_best(self._result.hosts, arguments.text("by", by), conditions, better)[1]]
 
     def telemetry(self) -> Table:
         """A row for each reading of each sample, with a column for each label. A result file has none."""

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import edgebench
 from edgebench.analysis.best import find_best
 from edgebench_agent.base.errors import InputError
 from tests.controller.analysis.test_compare import store_run
@@ -79,6 +80,7 @@ def test_the_command_gives_a_row_for_each_host_and_fails_where_none_qualifies(tm
     arguments = "best", "--by", "items_per_second", "--where", "seconds < 33ms"
     rows = json.loads(call(CONTROLLER, *arguments, "--format", "json", status=1).stdout)["rows"]
     assert {row["host"]: row["value"] for row in rows} == {"orin": 100, "nano": None}
+    assert edgebench.load().best("items_per_second", "seconds < 33ms") == rows
     said = call(CONTROLLER, *arguments, status=1).stdout
     assert "m.py:build batch=1 in MAXN" in said
     assert "nano: 1 case left out: seconds is not < 33ms." in said
