@@ -9,6 +9,7 @@ import click
 
 from edgebench_agent.cli.common import run_options
 from edgebench_agent.core.result import RunResult
+from edgebench_agent.devices.system import own_power_windows
 from edgebench_agent.plan.load import load_plan
 from edgebench_agent.plan.model import Plan
 from edgebench_agent.results.fold import Progress
@@ -42,7 +43,7 @@ def run(
     if len(plan.cases) < len(whole.cases):
         click.echo("The entries for other groups are left out. --group takes them in.", err=True)
     if dry_run:
-        click.echo(render_plan(plan, form))
+        click.echo(render_plan(plan, form, own_power_windows()))
         return
     result = run_with_progress(plan, label, worker)
     click.echo(render_result(result, form))

@@ -51,6 +51,8 @@ class PowerMode(TypedDict, total=False):
     name: Name
     gpu_cap_hertz: Count
     tpc_mask: Count
+    cpus_online: Count
+    cpu_cap_hertz: Count
 
 
 class SensorStatus(TypedDict, total=False):

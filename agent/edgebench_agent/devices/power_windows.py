@@ -14,6 +14,7 @@ from edgebench_agent.devices.nvidia.sensors import AVERAGED_WINDOW_SECONDS, WIND
 WINDOWS_OF_LAG = 2
 # A throttle flag of NVML's outlasts its cause by up to 0.5 s.
 THROTTLE_LAG_SECONDS = 0.6
+USUAL_ON_JETSON = (PowerWindow(name=names.MODULE_POWER, labels={}, seconds=USUAL_WINDOW_SECONDS),)
 
 
 def longest_window_seconds(windows: Sequence[PowerWindow], device: str) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
 import os
 import platform
@@ -12,9 +13,9 @@ from edgebench_agent import __version__
 from edgebench_agent.base.os.sysroot import sysroot, text_or_none
 from edgebench_agent.base.text import first_match
 from edgebench_agent.core.environment import notable_variables
-from edgebench_agent.core.system import Gpu, SensorStatus, System, known
+from edgebench_agent.core.system import Gpu, PowerWindow, SensorStatus, System, known
 from edgebench_agent.devices.registry import MAKERS
-from edgebench_agent.devices.sensor_set import SensorSet
+from edgebench_agent.devices.sensor_set import SensorSet, sources_of
 from edgebench_agent.devices.torch_build import torch_build
 
 
@@ -23,6 +24,12 @@ def describe_system(sensors: SensorSet) -> System:
     sensors.read()
     statuses = [known(SensorStatus, name=name, up=why is None, reason=why) for name, why in sensors.problems().items()]
     return {**hardware, **describe_software(), "sensors": statuses, "power_windows": sensors.power_windows()}
+
+
+def own_power_windows() -> list[PowerWindow]:
+    with contextlib.closing(SensorSet(sources=[one for one in sources_of(sysroot()) if one.is_integrated])) as sensors:
+        sensors.read()
+        return sensors.power_windows()
 
 
 def describe_hardware(may_wake_gpu: bool = True) -> System:

@@ -8,12 +8,13 @@ from typing import Any, Mapping, Sequence
 
 from edgebench_agent.core import names
 from edgebench_agent.core.case import HOST_DEVICE, Case, Details, is_gpu
-from edgebench_agent.core.result import CaseResult, Summary, select, torch_device
+from edgebench_agent.core.result import CaseResult, Summary, own_view, select, torch_device
 from edgebench_agent.devices.catalogue import architecture_of
 from edgebench_agent.journal.records import DoneRecord, FactsRecord, PlannedCase, RoundRecord
 from edgebench_agent.plan.pacing import ROUNDS_IN_BUDGET, lead_in_seconds
 from edgebench_agent.results.energy import energy_of
 from edgebench_agent.results.latency import with_latencies
+from edgebench_agent.results.slowdowns import best_clocks, worst_dip
 from edgebench_agent.results.sustained import settled_rounds, sustained_facts
 from edgebench_agent.results.timeline import Span, Timeline
 from edgebench_agent.timing.statistics import estimate, median, median_interval
@@ -97,11 +98,11 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
         **{name: median(values) for name, values in by_round.items()},
         **{f"{unit}_per_second": amount / seconds.median for unit, amount in work.items()},
     }
-    details = dict(result.details)
+    details = {**result.details, **best_clocks(records.spans, own_timeline, own_view(result).telemetry)}
     if sustained:
         more_metrics, more_details = sustained_facts(rounds, records.spans, seconds.median, work, own_timeline)
         metrics.update(more_metrics)
-        details.update(more_details)
+        details.update(more_details, **worst_dip(rounds, records.spans, own_timeline, planned["device"]))
     _add_peak(metrics, details, device, result.telemetry)
     energy, missing = energy_of(spans, sum(one["iterations"] for one in counted), own_timeline, work)
     if missing:

@@ -113,14 +113,17 @@ def case_remarks(case: CaseResult) -> list[str]:
     return remarks
 
 
-ENERGY_COLUMNS = (Column("energy"), Column("scope"), Column("per iteration", True), Column("work per joule", True))
+ENERGY_COLUMNS = (Column("energy"), Column("scope"), Column("per iteration", True), Column("efficiency", True))
 
 
 def energy_rows(case: CaseResult) -> list[list[str]]:
     rows = []
     for energy in case.energy:
-        unit, work = ("flops", energy.flops_per_joule) if energy.flops_per_joule else ("items", energy.items_per_joule)
-        efficiency = with_prefix(work, f"{unit_name(case, unit)}/J") if work else ""
+        efficiency = ""
+        if energy.flops_per_joule:
+            efficiency = with_prefix(energy.flops_per_joule, f"{unit_name(case, 'flops')}/J")
+        elif energy.items_per_joule:
+            efficiency = with_prefix(1 / energy.items_per_joule, f"J/{unit_name(case, 'items')}")
         rows.append([case_label(case.workload, case.params), energy.scope, with_prefix(energy.joules, "J"), efficiency])
     return rows
 

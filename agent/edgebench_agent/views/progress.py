@@ -7,7 +7,7 @@ import sys
 import threading
 from typing import Iterator
 
-from edgebench_agent.base.text import printable, shorten
+from edgebench_agent.base.text import counted, printable, shorten
 from edgebench_agent.results.fold import Progress
 from edgebench_agent.views.text import page_width
 
@@ -16,7 +16,7 @@ def describe_progress(progress: Progress) -> str:
     if not progress.cases_total:
         return progress.stage
     failed = f", {progress.cases_failed} failed" if progress.cases_failed else ""
-    return f"{progress.stage}, {progress.cases_done}/{progress.cases_total} cases{failed}"
+    return f"{progress.stage}, {progress.cases_done}/{counted(progress.cases_total, 'case')}{failed}"
 
 
 class ProgressLines:

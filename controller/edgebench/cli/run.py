@@ -16,6 +16,7 @@ from edgebench.cli.output import output_option, write_report
 from edgebench.cli.runs_options import strict_option, threshold_option
 from edgebench_agent.cli.common import run_options
 from edgebench_agent.core.result import RunResult
+from edgebench_agent.devices.system import own_power_windows
 from edgebench_agent.views.plans import render_plan
 from edgebench_agent.views.results import render_result
 
@@ -58,7 +59,8 @@ def run(
     observer = TerminalObserver()
     plan, hosts = prepare(plan_name, selection, observer)
     if dry_run:
-        click.echo(render_plan(plan, form))
+        is_this_machine = all(host.address is None and not host.env for host in hosts)
+        click.echo(render_plan(plan, form, own_power_windows() if is_this_machine else None))
         return
     with open_runner(login, reconnect, observer) as runner:
         outcome = runner.run(plan, hosts, label, load_side(baseline) if baseline else None, threshold, detach)

@@ -18,6 +18,8 @@ from edgebench_agent.workloads.report_part import Headline
 
 _MOST_OUTLIERS = 5
 
+_ACRONYMS = ("cuda", "tf32", "cpu", "gpu", "dla")
+
 
 @dataclass(frozen=True)
 class Tile:
@@ -96,7 +98,7 @@ def insights(subject: Subject) -> Iterator[str]:
     for code, found in concerned.items():
         first, message = found[0]
         reach = f"{counted(len(found), 'case')} on {_some([one.host.name for one, _ in found])}"
-        yield f"{code.replace('-', ' ').capitalize()}: {reach}. For {first.label} on {first.where}: {message}"
+        yield f"{_title(code)}: {reach}. For {first.label} on {first.where}: {message}"
 
 
 def _widest_gap(subject: Subject) -> Iterator[str]:
@@ -119,6 +121,10 @@ def _headlines(subject: Subject) -> Iterator[tuple[Headline, Measured]]:
         for headline in workload.report.headlines if workload.report else ():
             if best := _best(subject, headline.score, name):
                 yield headline, best
+
+
+def _title(code: str) -> str:
+    return " ".join(word.upper() if word in _ACRONYMS else word for word in code.capitalize().split("-"))
 
 
 def _thriftiest(subject: Subject) -> Iterator[str]:

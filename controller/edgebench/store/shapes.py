@@ -42,6 +42,14 @@ class Details(TypedDict, total=False):
     first_throttle_reason: Name
     discarded_rounds: Count
     calls: Count
+    best_cpu_clock_hertz: Positive
+    best_gpu_clock_hertz: Positive
+    dip_start_seconds: float
+    dip_seconds: float
+    dip_ratio: float
+    dip_clock_hertz: Positive
+    dip_celsius: float
+    dip_throttle_reason: Text
     no_energy: Text
     no_energy_scopes: list[Name]
 

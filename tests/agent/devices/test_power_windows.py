@@ -1,4 +1,5 @@
 import contextlib
+import json
 
 import pytest
 
@@ -6,6 +7,9 @@ from edgebench_agent.core import names
 from edgebench_agent.devices.capture import capture
 from edgebench_agent.devices.power_windows import longest_window_seconds
 from edgebench_agent.devices.sensor_set import SensorSet
+from edgebench_agent.devices.system import own_power_windows
+from edgebench_agent.plan.load import load_plan
+from edgebench_agent.views.plans import render_plan
 from tests.support.averaging import MONITOR
 from tests.support.boards import BOARDS, write_board
 from tests.support.programs import system_info
@@ -45,3 +49,12 @@ def test_a_laptops_gpu_does_not_hold_up_a_case_on_its_cpu(board):
     board("laptop")
     windows = system_info()["power_windows"]
     assert [longest_window_seconds(windows, device) for device in ("cuda:0", "cpu")] == [0.1, 0]
+
+
+def test_a_dry_run_counts_the_wait_for_this_machines_sensor_and_warns_of_a_jetsons(tmp_path, monkeypatch):
+    monkeypatch.setenv("EDGEBENCH_SYSROOT", str(write_board(tmp_path, "orin_nano")))
+    plan = load_plan("matmul")
+    here, elsewhere = (json.loads(render_plan(plan, "json", windows)) for windows in (own_power_windows(), None))
+    assert here["expected_seconds"] == elsewhere["expected_seconds_on_jetson"] > elsewhere["expected_seconds"]
+    assert "On a Jetson" in render_plan(plan, "table", None)
+    assert "On a Jetson" not in render_plan(load_plan("quick"), "table", None)

@@ -75,7 +75,7 @@ def test_two_controllers_share_a_new_store(tmp_path):
 def test_progress_is_plain_lines_in_a_pipe_and_a_live_row_on_a_terminal(tmp_path):
     plan = write_plan(tmp_path, "benchmarks: [{workload: command, name: '[red]x', run: 'true', sustain: 2s}]")
     piped = call(CONTROLLER, "run", plan).stderr
-    assert piped.endswith("local: ok, 1/1 cases\n")
+    assert piped.endswith("local: ok, 1/1 case\n")
     assert "\x1b" not in piped
     screen, terminal = pty.openpty()
     with background(CONTROLLER, "run", plan, stderr=terminal, env={"TERM": "xterm", "COLUMNS": "120"}) as run:

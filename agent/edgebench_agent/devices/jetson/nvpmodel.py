@@ -22,8 +22,11 @@ class PowerMode:
     name: str
     # None for no cap.
     gpu_cap_hertz: int | None = None
-    # A bit for each pair of SMs that is switched off. The GPU takes it at boot only.
+    # A bit for each pair of SMs that is switched off, and on Thor for other parts too. The GPU takes it at boot only.
     tpc_mask: int | None = None
+    cpus_online: int | None = None
+    # Of the fastest cluster. None for no cap.
+    cpu_cap_hertz: int | None = None
 
     @property
     def gated_tpcs(self) -> int:
@@ -33,15 +36,31 @@ class PowerMode:
     def gpu_rank(self) -> tuple[int, float]:
         return -self.gated_tpcs, self.gpu_cap_hertz or math.inf
 
+    def gives_the_cpu_less_than(self, other: PowerMode) -> bool:
+        """Fewer but faster cores are a choice, not a loss."""
+        own, others = ((mode.cpus_online or 0, mode.cpu_cap_hertz or math.inf) for mode in (self, other))
+        return own != others and own[0] <= others[0] and own[1] <= others[1]
+
 
 def power_modes(root: Path) -> list[PowerMode]:
     conf = re.sub(r"#.*", "", text_or_none(root / "etc/nvpmodel.conf") or "")
-    modes = []
-    for number, name, body in re.findall(r"<\s*POWER_MODEL\s+ID=(\d+)\s+NAME=([^\s>]+)\s*>([^<]*)", conf):
-        cap = re.search(r"^\s*GPU\s+MAX_FREQ\s+(\d+)", body, re.M)
-        mask = re.search(r"\bTPC_PG_MASK\s+(0x[0-9a-fA-F]+|[1-9]\d*|0)", body)
-        modes.append(PowerMode(int(number), name, int(cap[1]) if cap else None, int(mask[1], 0) if mask else None))
-    return modes
+    blocks = re.findall(r"<\s*POWER_MODEL\s+ID=(\d+)\s+NAME=([^\s>]+)\s*>([^<]*)", conf)
+    return [_parse_mode(int(number), name, body) for number, name, body in blocks]
+
+
+def _parse_mode(number: int, name: str, body: str) -> PowerMode:
+    cap = re.search(r"^\s*GPU\s+MAX_FREQ\s+(\d+)", body, re.M)
+    mask = re.search(r"\b(?:TPC|GPU)_PG_MASK\s+(0x[0-9a-fA-F]+|[1-9]\d*|0)", body)
+    # In kHz, and -1 for no cap.
+    cpu_caps = [int(one) for one in re.findall(r"^\s*CPU_\w+\s+MAX_FREQ\s+(-?\d+)", body, re.M)]
+    return PowerMode(
+        number,
+        name,
+        gpu_cap_hertz=int(cap[1]) if cap else None,
+        tpc_mask=int(mask[1], 0) if mask else None,
+        cpus_online=len(re.findall(r"^\s*CPU_ONLINE\s+CORE_\d+\s+1\b", body, re.M)) or None,
+        cpu_cap_hertz=1000 * max(cpu_caps) if cpu_caps and min(cpu_caps) > 0 else None,
+    )
 
 
 def current_mode(root: Path, modes: list[PowerMode]) -> PowerMode | None:

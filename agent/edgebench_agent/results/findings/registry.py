@@ -18,6 +18,7 @@ RULES = (
     surroundings.busy,
     throttling.by_heat,
     throttling.by_power_cap,
+    throttling.dipped,
     *(rule for maker in MAKERS for rule in maker.clock_rules),
     figures.launch_bound,
     figures.too_noisy,

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.boards import cpus, devfreq, identity
+from tests.support.boards import cooling, cpus, devfreq, identity
 from tests.support.programs import findings_of, run_plan
 
 TRIVIAL = "benchmarks: [{workload: command, run: 'true', budget: 30ms}]"
@@ -17,7 +17,7 @@ TRIVIAL = "benchmarks: [{workload: command, run: 'true', budget: 30ms}]"
         ),
         (
             "orin_nano",
-            {},
+            cooling(("devfreq-17000000.gpu", 0)),
             "The power mode is 25W, whose fp32 peak is 1.88 TFLOP/s (8 SMs at 918 MHz): 90% of the 2.09 TFLOP/s "
             "of MAXN_SUPER. For full speed, run 'sudo nvpmodel -m 2'.",
         ),
@@ -34,13 +34,12 @@ def test_a_mode_below_the_best_says_what_it_costs(board, tmp_path, name, changes
     found = findings_of(run_plan(tmp_path, TRIVIAL)["cases"][0])
     assert found["power-mode-below-best"] == message
     assert "clocks-unpinned" in found
-    assert ("thermally-throttled" in found) == (name == "orin_nano")
 
 
-def test_a_case_on_the_cpu_is_told_the_same_peak(board, tmp_path):
-    board("agx_orin_r36")
-    (case,) = run_plan(tmp_path, "benchmarks: [{workload: matmul, size: 8, device: cpu, budget: 30ms}]")["cases"]
-    assert "1.25 TFLOP/s (8 SMs at 612 MHz)" in findings_of(case)["power-mode-below-best"]
+def test_a_board_that_is_throttled_by_heat_is_not_told_to_raise_its_power_mode(board, tmp_path):
+    board("orin_nano")
+    found = findings_of(run_plan(tmp_path, TRIVIAL)["cases"][0])
+    assert ("thermally-throttled" in found, "power-mode-below-best" in found) == (True, False)
 
 
 def test_a_healthy_board_stays_quiet_and_only_the_case_that_tripped_an_alarm_hears_of_it(board, tmp_path):

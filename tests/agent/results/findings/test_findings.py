@@ -94,3 +94,10 @@ def test_noise_is_blamed_on_the_machine_only_if_the_reference_varied(reference_v
     assert finding.code == "too-noisy"
     assert "±33% after 6 rounds" in finding.message
     assert advice in finding.message
+
+
+def test_a_laptop_is_known_by_its_battery_and_not_held_against_a_clock_that_it_never_reaches():
+    readings = {throttled("power_cap"): 1, ("gpu_clock_limit_hertz", (("gpu", "0"),)): 3105e6, ("on_battery", ()): 0}
+    assert findings(readings, system={"jetson": None})["power-capped"].endswith(
+        "of the time, at 1300 MHz. Plug in and pick the performance profile to raise it."
+    )
