@@ -5,6 +5,7 @@ Under each release, a key is a field's dotted path or the end of one, and its va
     "energy.joules": "Pauses between rounds were counted as work."
 
 A failing test prints the path: `json.hosts.cases.energy.joules`, `csv.COLUMN`, `table.CASE` or `metrics.NAME`.
+`findings[CODE]` names one entry of a list, which may then be gone.
 A corrected field must still be there, but what it holds is not compared. Raw measurements never belong here.
 """
 
@@ -23,6 +24,10 @@ CORRECTED = {
         **dict.fromkeys(
             ("cases.energy", "joules.module", "joules.rail:VDD_GPU_SOC", "joules.rail:VDD_CPU_GPU_CV"),
             "A Jetson's rail monitor averages over 430 ms, so short rounds were given the energy of earlier work.",
+        ),
+        **dict.fromkeys(
+            ("findings[power-mode-below-best]", "csv.findings"),
+            "A board that was throttled by heat was told to raise its power mode, and a CPU's case of the GPU's peak.",
         ),
         "edgebench_benchmark_energy_joules": "It is the same energy. A host that has none left serves no such series.",
     },

@@ -10,8 +10,12 @@ import re
 KEYED_LISTS = {"findings": ("code",), "energy": ("scope",), "telemetry": ("name", "labels")}
 
 
+def is_corrected(path, corrected):
+    return any(f".{path}".endswith(f".{field}") for field in corrected)
+
+
 def losses(old, new, path, corrected=(), where=""):
-    if any(f".{path}".endswith(f".{field}") for field in corrected):
+    if is_corrected(path, corrected):
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for key, value in old.items():
@@ -24,6 +28,8 @@ def losses(old, new, path, corrected=(), where=""):
         if keys and all(isinstance(entry, dict) for entry in old + new):
             for entry in old:
                 identity = [entry.get(key) for key in keys]
+                if is_corrected(f"{path}[{identity[0]}]", corrected):
+                    continue
                 found = next((one for one in new if [one.get(key) for key in keys] == identity), None)
                 yield from losses(entry, found, path, corrected, f"{where} {identity}")
         elif len(old) != len(new):
