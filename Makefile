@@ -34,7 +34,7 @@ lint: .venv/.dev torch
 	$(BIN)/lint-imports
 
 benchmarks: .venv/.slow .services/.slow torch
-	$(BIN)/python -m pip install --quiet 'deepxde>=1.15,<2'
+	$(BIN)/python -m pip install --quiet 'deepxde>=1.15,<2' mlcommons-loadgen
 	$(BIN)/python scripts/fetch_services.py --peers
 	$(BIN)/python -m benchmarks
 

@@ -12,6 +12,8 @@ Params = Mapping[str, Any]
 Details = Dict[str, Any]
 # The device of a case that does not run through torch: edgebench cannot know which chip a program uses.
 HOST_DEVICE = "host"
+# The kinds of which a host may have several, as in cuda:1. A DLA is the deep learning accelerator of a Jetson.
+NUMBERED_DEVICES = ("cuda", "xpu", "dla")
 # The workload of the cases in a tracker's report. No plan can name it.
 TRACKER_WORKLOAD = "tracker"
 # Kept among the parameters. They say how a case is judged and not what it does, so they are no part of its id.

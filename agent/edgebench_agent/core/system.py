@@ -89,6 +89,9 @@ class System(TypedDict, total=False):
     # A later journal record takes back what an earlier one said with None.
     torch: Name | None
     cuda: Name | None
+    onnxruntime: Name
+    onnx_providers: list[Name]
+    tensorrt: Name
     python: Name
     python_path: Text
     agent: Name

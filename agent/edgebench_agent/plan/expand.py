@@ -11,7 +11,7 @@ from typing import Any, Iterator
 
 from edgebench_agent.base.errors import quoted
 from edgebench_agent.base.units import parse_duration, parse_sample_interval
-from edgebench_agent.core.case import HOST_DEVICE, JUDGING_SETTINGS, Case, Params, case_id
+from edgebench_agent.core.case import HOST_DEVICE, JUDGING_SETTINGS, NUMBERED_DEVICES, Case, Params, case_id
 from edgebench_agent.core.task import HUB_PREFIX
 from edgebench_agent.plan.attachments import Attachments
 from edgebench_agent.plan.document import Mapping, Node, Place, Scalar, Sequence
@@ -29,10 +29,10 @@ DEFAULT_SAMPLE_INTERVAL_SECONDS = 0.1
 
 
 def parse_device(written: str) -> str:
-    numbered = re.fullmatch(r"cuda:(\d{1,3})", written.strip().lower(), re.ASCII)
-    if numbered:
-        return f"cuda:{int(numbered[1])}"
-    return choice("auto", "all", "gpus", "cpu", "cuda", "mps")(written)
+    numbered = re.fullmatch(r"(\w+):(\d{1,3})", written.strip().lower(), re.ASCII)
+    if numbered and numbered[1] in NUMBERED_DEVICES:
+        return f"{numbered[1]}:{int(numbered[2])}"
+    return choice("auto", "all", "gpus", "cpu", "mps", *NUMBERED_DEVICES)(written)
 
 
 def parse_power_mode(written: str) -> str:

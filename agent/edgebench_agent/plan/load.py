@@ -29,7 +29,7 @@ def load_plan(name_or_path: str, repository: Path | None = None) -> Plan:
         path = _BUILTIN / f"{name_or_path}.yaml"
     # Not resolved, because a file in a hub's cache is a link to one that has no suffix.
     named = Path(os.path.abspath(path)) if path.name in ("", "..") else path
-    if os.path.exists(path) and (document := _document_for(named.name, path)):
+    if os.path.exists(path) and not _reads_as_plan(path) and (document := _document_for(named.name, path)):
         return expand_plan(document, named.stem, named.parent, Hub())
     try:
         with path.open("rb") as file:
@@ -75,6 +75,15 @@ def _document_for(name: str, path: Path) -> Node | None:
             entry = mapping({key: Scalar(place, word, is_quoted=True) for key, word in words.items()})
             return mapping({"benchmarks": Sequence(place, [entry])})
     return None
+
+
+def _reads_as_plan(path: Path) -> bool:
+    """A plan may have any name, such as nightly.plan, which is also how TensorRT's engines are named."""
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        head = file.read(MAX_BYTES)
+    return b"benchmarks" in head and b"\0" not in head
 
 
 def _known_models() -> str:

@@ -48,7 +48,7 @@ def axes(node: Node, name: str, parameter: Parameter) -> dict[tuple[str, ...], l
     mapping = as_mapping(node, name)
     found: dict[tuple[str, ...], list[Any]] = {}
     for key, value in mapping.values.items():
-        if not re.fullmatch(r"[^\W\d]\w*", key):
+        if not (key.isprintable() if parameter.takes_any_name else re.fullmatch(r"[^\W\d]\w*", key)):
             raise mapping.key_places[key].error(
                 f"{name}: {quoted(key)} is not a valid name. Use letters, digits and underscores."
             )

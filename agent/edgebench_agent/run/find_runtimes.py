@@ -35,7 +35,9 @@ def find_runtimes(run: RunContext, worker: WorkerClient) -> dict[Runtime, FoundR
                 found[kind.runtime] = FoundRuntime(system, problem=str(error))
             else:
                 found[kind.runtime] = FoundRuntime({**system, **facts})
-                devices = {one["device"]: one for one in (*run.system.get("devices", []), *facts["devices"])}
+                devices = {one["device"]: one for one in run.system.get("devices", [])}
+                for one in facts["devices"]:
+                    devices[one["device"]] = {**devices.get(one["device"], one), **one}
                 _add_to_system(run, {**facts, "devices": list(devices.values())})
     return found
 

@@ -68,11 +68,12 @@ def rank_interpreters(system: System, runtimes: Sequence[Runtime] = RUNTIMES) ->
         distinct.setdefault((one.prefix, one.version), one)
 
     def rank(one: Interpreter) -> tuple[int, ...]:
-        missing = sum(not one.has(runtime) for runtime in runtimes)
+        # The first runtime decides, and the others only between equals.
+        missing, *others = (not one.has(runtime) for runtime in runtimes)
         with_it: System = {**system, **one.facts()}
         blind = sum(bool(runtime.gpu_obstacle(with_it)) for runtime in runtimes)
         doubtful = sum(bool(runtime.gpu_doubt(with_it)) for runtime in runtimes)
-        return bool(one.problem), missing, blind, doubtful
+        return bool(one.problem), missing, blind, doubtful, *others
 
     return sorted(distinct.values(), key=rank)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Iterator, Mapping, Sequence
 
-from edgebench_agent.core.case import Case, is_gpu
+from edgebench_agent.core.case import NUMBERED_DEVICES, Case, is_gpu
 from edgebench_agent.core.system import Device, Gpu, System
 from edgebench_agent.runtimes.definition import Runtime
 from edgebench_agent.workloads.registry import WORKLOADS
@@ -29,11 +29,12 @@ class Placed:
 def link_telemetry(devices: Sequence[Device], gpus: Sequence[Gpu]) -> list[Device]:
     """Gives each device its telemetry's `gpu` label. CUDA and NVML number GPUs differently, so go by UUID."""
     by_uuid = {gpu["uuid"]: gpu["index"] for gpu in gpus if "uuid" in gpu}
-    is_the_only_gpu = len(gpus) == 1 and sum(device["device"] != "cpu" for device in devices) == 1
+    on_gpus = [device for device in devices if not device["device"].startswith(("cpu", "dla"))]
+    is_the_only_gpu = len(gpus) == len(on_gpus) == 1
     linked = []
     for device in devices:
         index = by_uuid.get(device.get("uuid", ""), gpus[0]["index"] if is_the_only_gpu else None)
-        if index is None or device["device"] == "cpu":
+        if index is None or device not in on_gpus:
             linked.append(device)
         elif device["device"] == "mps":
             # Only its driver says what an Apple GPU is.
@@ -64,7 +65,8 @@ def _place(case: Case, runtimes: Mapping[Runtime, FoundRuntime]) -> Iterator[Pla
     present = [device["device"] for device in found.system["devices"]]
     faults = {device["device"]: device["fault"] for device in found.system.get("unusable_devices", [])}
     listed = [*faults, *present]
-    wanted = {"auto": present[:1], "all": listed, "gpus": list(filter(is_gpu, listed)), "cuda": ["cuda:0"]}
+    wanted = {"auto": present[:1], "all": listed, "gpus": list(filter(is_gpu, listed))}
+    wanted.update({kind: [f"{kind}:0"] for kind in NUMBERED_DEVICES})
     for device in wanted.get(case.device, [case.device]):
         refusal = None
         if device not in present:

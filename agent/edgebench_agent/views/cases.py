@@ -87,7 +87,7 @@ def _percent(share: float) -> str:
 
 
 def rate(case: CaseResult, stage: str = "") -> str:
-    for unit in _WORK_UNITS:
+    for unit in (workload_named(case.workload).leading_unit, *_WORK_UNITS):
         if value := case.metrics.get(f"{stage}{unit}_per_second"):
             return with_prefix(value, f"{unit_name(case, unit)}/s")
     return ""
@@ -117,10 +117,10 @@ ENERGY_COLUMNS = (Column("energy"), Column("scope"), Column("per iteration", Tru
 
 
 def energy_rows(case: CaseResult) -> list[list[str]]:
-    rows = []
+    rows, counts_items = [], workload_named(case.workload).leading_unit == "items"
     for energy in case.energy:
         efficiency = ""
-        if energy.flops_per_joule:
+        if energy.flops_per_joule and not counts_items:
             efficiency = with_prefix(energy.flops_per_joule, f"{unit_name(case, 'flops')}/J")
         elif energy.items_per_joule:
             efficiency = with_prefix(1 / energy.items_per_joule, f"J/{unit_name(case, 'items')}")

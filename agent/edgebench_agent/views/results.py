@@ -9,9 +9,11 @@ from edgebench_agent.base.text import counted, first_few
 from edgebench_agent.core.case import HOST_DEVICE
 from edgebench_agent.core.document import Block, Document, Paragraph, Section, notes, sections, table
 from edgebench_agent.core.result import CaseResult, HostResult, RunResult, torch_device
+from edgebench_agent.runtimes.registry import TORCH
 from edgebench_agent.views.cases import ENERGY_COLUMNS, case_label, case_remarks, case_table, energy_rows
 from edgebench_agent.views.rows import result_csv
 from edgebench_agent.views.text import document_as
+from edgebench_agent.workloads.registry import workload_named
 
 _MESSAGES_PER_FINDING = 2
 
@@ -57,9 +59,10 @@ def _device_line(host: HostResult, device: str) -> str:
         or facts.get("name")
         or (system.get("cpu") if facts or device == HOST_DEVICE else None)
     )
-    threads = facts.get("threads") and counted(facts["threads"], "thread")
-    torch = facts and f"torch {system['torch']}"
-    return " · ".join(str(part) for part in [host.name, device, chip, threads, torch] if part)
+    used = [workload_named(case.workload).runtime(case.params) for case in host.cases if case.device == device]
+    versions = [f"{one.name} {system.get(one.name)}" for one in dict.fromkeys(used) if facts and system.get(one.name)]
+    threads = TORCH in used and facts.get("threads") and counted(facts["threads"], "thread")
+    return " · ".join(str(part) for part in [host.name, device, chip, threads, *versions] if part)
 
 
 def notes_on(cases: list[CaseResult]) -> Iterator[str]:

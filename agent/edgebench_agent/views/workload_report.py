@@ -32,7 +32,8 @@ class WorkloadReport:
     def table(
         self, title: str, cases: Sequence[CaseResult], own: Mapping[Column, Callable[[CaseResult], str]], *figures: str
     ) -> list[Block]:
-        known = {column.title: column for column in (*case_columns(cases), Column("status"))}
+        hidden = [Column(one.title, is_number=True) for case in cases for one in metrics_of(case) if one.title]
+        known = {column.title: column for column in (*hidden, *case_columns(cases), Column("status"))}
         renamed = {"rate": "throughput", **{one.title: one.long_title for case in cases for one in metrics_of(case)}}
         shown = [name for name in figures if name in known]
         columns = [

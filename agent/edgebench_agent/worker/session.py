@@ -108,7 +108,9 @@ class Session:
             timed, blocks, calls = timer.time_whole_round(block_iterations, seconds)
             start, end = timed.start, timed.end
             lead_in = timer.lead_in_seconds + self._current.whole_rounds_seconds
-            self._current.whole_rounds_seconds += end - start
+            # Another program starts afresh for each round.
+            if not timer.asked.time_round:
+                self._current.whole_rounds_seconds += end - start
         else:
             lead_in, start = self._current.worked_seconds, clock.now()
             blocks = (timer.time_round if timer else time_blocks)(self._current.time_block, block_iterations, seconds)

@@ -67,6 +67,8 @@ class Workload:
     unit_names: Callable[[Params], Mapping[str, str]] = lambda params: {}
     # Adds the figures that follow from the system.
     derive: Callable[[CaseResult, System], CaseResult] = lambda case, system: case
+    # Which of these its rate is given in, where it has several.
+    leading_unit: str = "flops"
     # Given all of a run's cases, adds the figures that one gets from another.
     relate: Callable[[list[CaseResult]], list[CaseResult]] = lambda cases: cases
     findings: Sequence[Callable[[Evidence], Finding | None]] = ()

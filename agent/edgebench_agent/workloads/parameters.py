@@ -29,6 +29,8 @@ class Parameter:
     shape: Shape = Shape.AXIS
     in_id: bool = True
     fields: Mapping[str, Parameter] = field(default_factory=dict)
+    # Whether the keys of a mapping may be other than identifiers.
+    takes_any_name: bool = False
 
 
 def check_parameters(declared: Mapping[str, Parameter], stored: Params) -> None:

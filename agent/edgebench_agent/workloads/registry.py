@@ -7,12 +7,12 @@ from typing import Iterable
 from edgebench_agent.core.case import Params, case_id
 from edgebench_agent.core.metric import COMMON_METRICS, TIME, Metric, undeclared_metric
 from edgebench_agent.core.result import CaseResult
-from edgebench_agent.workloads import command, llm, matmul, memory, ops, pinn, python
+from edgebench_agent.workloads import command, llm, matmul, memory, model, ops, pinn, python
 from edgebench_agent.workloads.definition import Workload
 from edgebench_agent.workloads.figures import figure_metric
 
 WORKLOADS: dict[str, Workload] = {
-    folder.WORKLOAD.name: folder.WORKLOAD for folder in (matmul, pinn, ops, memory, llm, python, command)
+    folder.WORKLOAD.name: folder.WORKLOAD for folder in (matmul, pinn, ops, memory, llm, model, python, command)
 }
 
 

@@ -12,10 +12,10 @@ from edgebench_agent.workloads.parameters import Parameter
 _SLOWEST_RATE, _FASTEST_RATE = 0.1, 10_000
 
 CALL_METRICS = (
-    Metric("latency_p50_seconds", "s", "lower", "p50", drop_order=7),
-    Metric("latency_p90_seconds", "s", "lower", "p90", drop_order=7),
-    Metric("latency_p99_seconds", "s", "lower", "p99"),
-    Metric("latency_max_seconds", "s", "lower", "max", "slowest", in_table=False),
+    Metric("latency_p50_seconds", "s", "lower", "p50", drop_order=13),
+    Metric("latency_p90_seconds", "s", "lower", "p90", drop_order=13),
+    Metric("latency_p99_seconds", "s", "lower", "p99", drop_order=13),
+    Metric("latency_max_seconds", "s", "lower", "max", "slowest", in_table=False, is_judged=False),
     Metric("missed_ratio", "%", "lower", "missed"),
     Metric("load_seconds", "s", "lower", "loading", in_table=False),
     Metric("first_call_seconds", "s", "lower", "first call", in_table=False),

@@ -52,6 +52,11 @@ class Details(TypedDict, total=False):
     dip_throttle_reason: Text
     no_energy: Text
     no_energy_scopes: list[Name]
+    fallen_products: Count
+    inputs: Text
+    provider: Name
+    saved_dtype: Name
+    unchecked: Text
 
 
 class Tracked(TypedDict):

@@ -8,7 +8,11 @@ import uuid
 from dataclasses import dataclass
 from typing import Any, Sequence
 
+from edgebench_agent.core.system import Device
+
 _MAX_DYNAMIC_SHARED_BYTES = 8
+# Attributes of a device.
+_SM_COUNT, _INTEGRATED, _MAJOR, _MINOR = 16, 18, 75, 76
 
 
 class CudaError(Exception):
@@ -30,13 +34,50 @@ def _call(function: str, *arguments: Any) -> None:
         raise CudaError(f"{function} gave {(name.value or b'an unknown error').decode()}")
 
 
+def _integer(function: str, *arguments: Any) -> int:
+    answer = ctypes.c_int()
+    _call("cuInit", 0)
+    _call(function, ctypes.byref(answer), *arguments)
+    return answer.value
+
+
+def device_count() -> int:
+    return _integer("cuDeviceGetCount")
+
+
 def device_uuid(index: int) -> str:
     """As NVML writes it. The index is CUDA's, and so torch's."""
-    device, raw = ctypes.c_int(), ctypes.create_string_buffer(16)
-    _call("cuInit", 0)
-    _call("cuDeviceGet", ctypes.byref(device), index)
-    _call("cuDeviceGetUuid", raw, device)
+    raw = ctypes.create_string_buffer(16)
+    _call("cuDeviceGetUuid", raw, _integer("cuDeviceGet", index))
     return f"GPU-{uuid.UUID(bytes=raw.raw)}"
+
+
+def describe_device(index: int) -> Device:
+    device, name, memory = _integer("cuDeviceGet", index), ctypes.create_string_buffer(256), ctypes.c_size_t()
+    _call("cuDeviceGetName", name, len(name), device)
+    _call("cuDeviceTotalMem_v2", ctypes.byref(memory), device)
+    major, minor, sm_count = (_integer("cuDeviceGetAttribute", one, device) for one in (_MAJOR, _MINOR, _SM_COUNT))
+    return {
+        "device": f"cuda:{index}",
+        "name": name.value.decode(errors="replace"),
+        "memory_bytes": memory.value,
+        "compute_capability": f"{major}.{minor}",
+        "sm_count": sm_count,
+        "uuid": device_uuid(index),
+    }
+
+
+def is_integrated(index: int) -> bool:
+    return bool(_integer("cuDeviceGetAttribute", _INTEGRATED, _integer("cuDeviceGet", index)))
+
+
+def free_bytes(index: int) -> int:
+    """Of the whole device. This makes the context that runtimes share, if there is none yet."""
+    context, free, total = ctypes.c_void_p(), ctypes.c_size_t(), ctypes.c_size_t()
+    _call("cuDevicePrimaryCtxRetain", ctypes.byref(context), _integer("cuDeviceGet", index))
+    _call("cuCtxSetCurrent", context)
+    _call("cuMemGetInfo_v2", ctypes.byref(free), ctypes.byref(total))
+    return free.value
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ def why_no_cuda(system: System) -> str | None:
     for device in system.get("unusable_devices", []):
         if device["device"].startswith("cuda"):
             return device.get("fault")
-    hardware = _nvidia_hardware(system)
+    hardware = nvidia_hardware(system)
     if hardware is None:
         return None
     return cuda_obstacle(system) or (
@@ -29,7 +29,7 @@ def why_no_cuda(system: System) -> str | None:
 
 def cuda_obstacle(system: System) -> str | None:
     """What can be told from the versions alone, without importing torch."""
-    hardware, torch = _nvidia_hardware(system), _torch(system)
+    hardware, torch = nvidia_hardware(system), _torch(system)
     if hardware is None:
         return None
     if not system.get("cuda"):
@@ -55,7 +55,7 @@ def cuda_doubt(system: System) -> str | None:
     if not (cuda and ways_out and all(ways_out)):
         return None
     return (
-        f"{_torch(system)} is built for CUDA {system['cuda']}, which has no kernels for {_nvidia_hardware(system)} "
+        f"{_torch(system)} is built for CUDA {system['cuda']}, which has no kernels for {nvidia_hardware(system)} "
         f"(sm_{capabilities[0].replace('.', '')}). Install a build for {ways_out[0]}, or name a Python that has one."
     )
 
@@ -71,7 +71,7 @@ def _numbers(version: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", version)))
 
 
-def _nvidia_hardware(system: System) -> str | None:
+def nvidia_hardware(system: System) -> str | None:
     gpus = [gpu.get("name", "an NVIDIA GPU") for gpu in system.get("gpus", []) if "compute_capability" in gpu]
     return system["jetson"].get("module", "a Jetson's GPU") if "jetson" in system else next(iter(gpus), None)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import torch
 
 _matmul = torch.backends.cuda.matmul
@@ -13,6 +15,15 @@ _AT_START = getattr(_matmul, _SWITCH)
 
 def allow(allowed: bool) -> None:
     _set(("tf32" if allowed else "ieee") if _HAS_PRECISION_NAMES else allowed)
+
+
+def allow_in_convolutions(allowed: bool) -> None:
+    """And in recurrent layers. There torch allows it unless told."""
+    cudnn: Any = torch.backends.cudnn
+    if _HAS_PRECISION_NAMES:
+        cudnn.conv.fp32_precision = cudnn.rnn.fp32_precision = "tf32" if allowed else "ieee"
+    else:
+        cudnn.allow_tf32 = allowed
 
 
 def restore() -> None:

@@ -91,6 +91,23 @@ const drawers = {
     return [traces, { height: 320, showlegend: true, xaxis: axis("FLOP per byte", log), yaxis: axis("FLOP/s", log) }];
   },
 
+  tradeOff({ series, unit, percentile }) {
+    const traces = series.map(({ name, points }, position) => ({
+      name: plain(name),
+      mode: "markers+text",
+      x: points.map(([seconds]) => 1000 * seconds),
+      y: points.map(([, value]) => value),
+      text: points.map(([, , , error]) => plain(error)),
+      textposition: "top center",
+      cliponaxis: false,
+      hovertext: points.map(([seconds, value, label]) => `${plain(label)}: ${Number((1000 * seconds).toPrecision(3))} ms, ${value} ${unit}`),
+      hoverinfo: "text",
+      marker: { size: 9, color: colour(position) },
+    }));
+    const fromZero = { rangemode: "tozero" };
+    return [traces, { height: 320, showlegend: true, xaxis: axis(`${percentile} latency, ms`, fromZero), yaxis: axis(unit, fromZero) }];
+  },
+
   convergence({ lines }) {
     const traces = lines.map(({ name, points }, position) => ({
       name: plain(name),
