@@ -24,7 +24,13 @@ def build() -> Dashboard:
     )
     cases = f'label_values({times}{{{HOSTS}, workload=~"$workload"}}, case)'
     board.with_variable(parts.variable("case", "Case", cases).all_value(".*"))
-    sections = {"Leaderboards": _leaderboards(), "PINN": _pinn(), "Change": _change(), "All results": [_results()]}
+    sections = {
+        "Leaderboards": _leaderboards(),
+        "PINN": _pinn(),
+        "Language models": _language_models(),
+        "Change": _change(),
+        "All results": [_results()],
+    }
     for title, panels in sections.items():
         board.with_row(Row(title))
         for panel in panels:
@@ -89,6 +95,50 @@ def _pinn() -> list[object]:
             legend,
         ),
         ranking("PINN throughput", "Points per second.", "si:pt/s", _best(points), LEGEND),
+    ]
+
+
+def _language_models() -> list[object]:
+    own = 'workload="llm", case=~"$case"'
+    labels = "model, runtime, prompt_tokens, new_tokens, concurrency, power_mode"
+    info = latest("info", own, f", {labels}")
+
+    def described(expr: str) -> str:
+        return f"({expr}) * on ({KEY}) group_left ({labels}) {info}"
+
+    def metric(name: str) -> str:
+        return latest("metric", f'{own}, metric="{name}"')
+
+    def per_joule(scope: str) -> str:
+        energy = latest("energy_joules", f'{own}, scope="{scope}"')
+        return _best(described(f"{latest('items_per_second', own)} * {latest('duration_seconds', own)} / {energy}"))
+
+    def rate(name: str) -> str:
+        return _best(described(metric(f"{name}_tokens_per_second")))
+
+    case = "{{model}} · {{prompt_tokens}}+{{new_tokens}} ×{{concurrency}} · {{runtime}}"
+    legend = "{{host}} {{power_mode}} · " + case
+    lengths = "The two numbers are the prompt's tokens and the answer's."
+    whole = "New tokens over the energy of the whole request, by host and power mode."
+    return [
+        ranking("Decode rate by prompt length", f"Of one request. {lengths}", "si:tok/s", rate("decode"), legend),
+        ranking("Prefill rate by prompt length", lengths, "si:tok/s", rate("prefill"), legend),
+        ranking(
+            "Time to first token",
+            "The shortest come first.",
+            "s",
+            f"sort(bottomk({SHOWN}, {described(metric('first_token_seconds'))}))",
+            legend,
+        ),
+        ranking(
+            "Share of the decode ceiling",
+            "Of the rate that memory bandwidth allows for the model's size.",
+            "percentunit",
+            _best(described(metric("bandwidth_ratio"))),
+            legend,
+        ).max(1),
+        ranking("Tokens per joule: whole module", whole, "si:tok/J", per_joule("module"), legend),
+        ranking("Tokens per joule: GPU alone", whole, "si:tok/J", per_joule("gpu"), legend),
     ]
 
 

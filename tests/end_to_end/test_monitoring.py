@@ -13,7 +13,7 @@ import pytest
 
 from tests.support import dashboards
 from tests.support.boards import NVML, write_board
-from tests.support.journals import GPU_POWER, SM_CLOCK, SyntheticRun, matmul_at
+from tests.support.journals import GPU_POWER, SM_CLOCK, SyntheticRun, llm_at, matmul_at
 from tests.support.nvml import FakeNvml
 from tests.support.programs import (
     AGENT,
@@ -55,6 +55,8 @@ def synthetic_gpu_result(path):
     run = SyntheticRun()
     case, seconds = matmul_at(run, 3.7)
     run.steady(case, seconds, {SM_CLOCK: 1.3e9, GPU_POWER: 20, ("module_power_watts", ()): 35}, length=0.3)
+    readings = {GPU_POWER: 20, ("module_power_watts", ()): 35}
+    run.steady(llm_at(run, 6.84, power_mode="MAXN"), 20.0, readings, length=0.5)
     run.write(path)
 
 
@@ -140,6 +142,11 @@ def test_a_result_with_three_sources_shows_once(lab):
     for _, expression in dashboards.queries_of(board):
         series = [one["metric"] for one in lab.prometheus(dashboards.filled(expression, values))]
         assert len({(one["host"], one["device"], one["case"]) for one in series}) == len(series) > 0
+
+
+def test_a_declared_metric_comes_from_the_device_the_relay_and_the_store(lab):
+    query = 'edgebench_benchmark_metric{host="a", metric="mantissa_bits", case=~".*size=128.*"} == 23'
+    eventually(lambda: len(lab.prometheus(query)) == 3)
 
 
 def test_the_relay_serves_inventory_names_only_and_what_promtool_accepts(lab):

@@ -112,3 +112,14 @@ def matmul_at(run, tflops, dtype="fp32", arithmetic="fp32", bits=23, **more):
     metrics = {"flops": flops, "mantissa_bits": bits, "relative_error": 1e-6, **more.pop("metrics", {})}
     details = {"arithmetic": arithmetic, **more.pop("details", {})}
     return run.case(dtype=dtype, size=4096, metrics=metrics, details=details, **more), flops / (tflops * 1e12)
+
+
+def llm_at(run, decode_rate, device="cuda:0", metrics=None, details=None, **params):
+    """A model of 19.8 GB, which is all on the device."""
+    sizes = {"weight_bytes": 19.8e9, "kv_cache_bytes": 0.2e9, "needed_bytes": 21e9}
+    counts = {"items": 128, "prompt_tokens_used": params.get("prompt_tokens", 512), "new_tokens_used": 128}
+    rates = {"decode_tokens_per_second": decode_rate, "prefill_tokens_per_second": 200, "first_token_seconds": 2.56}
+    found = {**sizes, **counts, **rates, "gpu_layers_ratio": int(device != "cpu"), **(metrics or {})}
+    found = {name: value for name, value in found.items() if value is not None}
+    usual = {"model": "m.gguf", "runtime": "llama.cpp", "prompt_tokens": 512, "new_tokens": 128, "concurrency": 1}
+    return run.case("llm", device, found, {"server": "own", **(details or {})}, **{**usual, **params})

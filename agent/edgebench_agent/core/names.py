@@ -59,6 +59,7 @@ BENCHMARK_ITEMS = _name("benchmark_items_per_second", "Points, elements or items
 BENCHMARK_BYTES = _name("benchmark_bytes_per_second", "Memory traffic, in the latest result.")
 BENCHMARK_PEAK = _name("benchmark_peak_ratio", "Share of the dense peak at the clock seen, in the latest result.")
 BENCHMARK_ENERGY = _name("benchmark_energy_joules", "Energy of one iteration by scope, in the latest result.")
+BENCHMARK_METRIC = _name("benchmark_metric", "Any other declared metric or figure, in the latest result.")
 BENCHMARK_INFO = _name("benchmark_info", "Always 1. The labels are the case's built-in parameters.")
 BENCHMARK_TIME = _name("benchmark_last_success_timestamp_seconds", "When the latest result was measured.")
 BENCHMARK_BASELINE = _name("benchmark_baseline_ratio", "The latest result's time over the baseline's.")

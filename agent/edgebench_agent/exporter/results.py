@@ -10,7 +10,7 @@ from edgebench_agent.core.reading import Reading, reading
 from edgebench_agent.core.result import CaseResult
 from edgebench_agent.core.system import System
 from edgebench_agent.results.fold import Progress
-from edgebench_agent.workloads.registry import WORKLOADS
+from edgebench_agent.workloads.registry import WORKLOADS, metrics_of
 
 _RATES = {
     "flops_per_second": names.BENCHMARK_FLOPS,
@@ -50,6 +50,9 @@ def result_readings(case: CaseResult, measured_at: float) -> Iterator[Reading]:
     for metric, name in _RATES.items():
         if metric in case.metrics:
             yield reading(name, case.metrics[metric], **key)
+    for metric in (one.name for one in metrics_of(case)):
+        if metric in case.metrics and metric not in _RATES:
+            yield reading(names.BENCHMARK_METRIC, case.metrics[metric], metric=metric, **key)
     for energy in case.energy:
         yield reading(names.BENCHMARK_ENERGY, energy.joules, scope=energy.scope, **key)
     # Mappings and lists hold the user's own names, which would make labels without bound.

@@ -36,3 +36,5 @@ class ReportPart:
     # Given all the cases of one device, other workloads' too.
     blocks: Callable[[list[CaseResult], CaseViews], list[Block]]
     headlines: Sequence[Headline] = ()
+    # For the top of the report. Given every measured case, each with where it ran.
+    across_hosts: Callable[[list[tuple[str, CaseResult]]], list[Block]] = lambda cases: []

@@ -9,6 +9,7 @@ from edgebench.analysis.outliers import model_of
 from edgebench.report.subject import MOST_COMMITS, Measured, Subject
 from edgebench_agent.core.document import TONES, Block, Cell, Chart, Column, figure, table
 from edgebench_agent.views.cases import unit_name
+from edgebench_agent.workloads.registry import WORKLOADS
 
 _SCOPES = {"module": "whole module", "gpu": "GPU alone", "cpu": "CPU alone"}
 
@@ -27,6 +28,12 @@ def fleet_blocks(subject: Subject) -> list[Block]:
         "cases": [{"label": its[0].label, "measures": _measures(its, positions)} for its in shared],
     }
     return [Chart("", "fleet", data)]
+
+
+def workload_blocks(subject: Subject) -> list[Block]:
+    placed = [(one.where, one.case) for one in subject.measured]
+    parts = (workload.report for workload in WORKLOADS.values() if workload.report)
+    return [block for part in parts for block in part.across_hosts(placed)]
 
 
 def _measures(its: list[Measured], positions: dict[str, int]) -> list[dict[str, Any]]:

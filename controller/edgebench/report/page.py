@@ -7,7 +7,7 @@ from importlib import resources
 
 import jinja2
 
-from edgebench.report.fleet import change_blocks, fleet_blocks
+from edgebench.report.fleet import change_blocks, fleet_blocks, workload_blocks
 from edgebench.report.host import host_part
 from edgebench.report.subject import Subject
 from edgebench.report.summary import insights, problems, tiles
@@ -30,7 +30,7 @@ def render_report(subject: Subject) -> str:
         sections=sections(
             ("Key insights", notes("", list(insights(subject)))),
             ("Failed and skipped", problems(subject)),
-            ("Side by side", fleet_blocks(subject)),
+            ("Side by side", [*fleet_blocks(subject), *workload_blocks(subject)]),
             (f"Against {subject.baseline_name}", change_blocks(subject)),
         ),
         hosts=[host_part(subject, host) for host in hosts],

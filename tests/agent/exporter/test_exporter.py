@@ -1,6 +1,9 @@
 import pytest
 
+from edgebench_agent.core.task import Facts
 from edgebench_agent.exporter.address import parse_listen
+from edgebench_agent.exporter.results import result_readings
+from tests.support.journals import SyntheticRun, llm_at
 from tests.support.nvml import LAPTOP
 from tests.support.programs import (
     AGENT,
@@ -60,6 +63,18 @@ def test_the_latest_result_of_each_case_is_served_with_its_text_intact(tmp_path,
     key = {"case": latest["id"], "workload": "command", "device": "host"}
     assert metrics["benchmark_duration_seconds"] == [(key, latest["seconds"]["median"])]
     assert metrics["benchmark_info"] == [({**key, "name": 'a "b"\n} 1 \\', "run": "true"}, 1)]
+
+
+def test_every_declared_metric_without_a_name_of_its_own_is_served():
+    run = SyntheticRun()
+    run.steady(llm_at(run, 6.84), 20.0)
+    figures = run.case("command", "host", run="./infer", figures={"qps": "(.*)"})
+    run.facts(figures, Facts(figures={"qps": 212}))
+    run.steady(figures, 1.0)
+    readings = [one for case in run.host().cases for one in result_readings(case, 0)]
+    served = {dict(one.labels)["metric"]: one.value for one in readings if one.name == "benchmark_metric"}
+    assert {"decode_tokens_per_second": 6.84, "first_token_seconds": 2.56, "qps": 212}.items() <= served.items()
+    assert not served.keys() & {"items_per_second", "needed_bytes"}
 
 
 @pytest.mark.parametrize(

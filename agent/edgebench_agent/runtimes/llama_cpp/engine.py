@@ -80,6 +80,8 @@ def load(settings: Settings) -> Engine:
 
 def _start(settings: Settings) -> Engine:
     header = read_header(Path(settings.model))
+    if header.metadata.get("tokenizer.ggml.model") in (None, "none", "no_vocab"):
+        raise Failure(f"{Path(settings.model).name} has no tokenizer, which llama-server needs. Convert it with one.")
     sizes = gguf_sizes(header.metadata, header.tensor_bytes)
     sizes = sizes and replace(sizes, cache_value_bytes=_cache_value_bytes(settings.flags))
     gpus = list_gpus()

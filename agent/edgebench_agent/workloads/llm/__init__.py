@@ -21,10 +21,10 @@ _METRICS = (
     Metric("prefill_tokens_per_second", "tok/s", "higher", "prefill"),
     Metric("decode_tokens_per_second", "tok/s", "higher", "decode"),
     Metric("first_token_seconds", "s", "lower", "first", "first token"),
-    Metric("bandwidth_ratio", "%", "higher", "ceiling", "of ceiling", drop_order=11),
+    Metric("bandwidth_ratio", "%", "higher", "ceiling", "of ceiling", drop_order=11, is_judged=False),
     Metric("token_gap_p99_seconds", "s", "lower", "p99 gap", drop_order=2),
     Metric("load_seconds", "s", "lower", "loading", in_table=False),
-    Metric("ceiling_tokens_per_second", "tok/s", in_table=False),
+    Metric("ceiling_tokens_per_second", "tok/s", in_table=False, is_judged=False),
     Metric("prompt_tokens_used", in_table=False),
     Metric("new_tokens_used", in_table=False),
 )
