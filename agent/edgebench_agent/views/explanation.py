@@ -70,9 +70,9 @@ def _candidate_table(candidates: Sequence[Candidate]) -> str:
 
 
 def _notes(explained: Explanation) -> Iterator[str]:
-    if explained.bandwidth_bytes_per_second:
+    if explained.bandwidth_bytes_per_second and not explained.model_bytes:
         yield f"Its memory delivers up to {with_prefix(explained.bandwidth_bytes_per_second, 'B/s')}."
-    if not explained.peaks and not explained.cases and not explained.dtype:
+    if not (explained.peaks or explained.cases or explained.dtype or explained.model_bytes):
         yield "No arithmetic rate is known for it."
     if unchecked := [spelled for name, spelled in _UNCHECKED.items() if name in explained.uncertain]:
         yield f"Not checked against the maker's documents: {', '.join(unchecked)}."

@@ -54,6 +54,11 @@ class Explanation:
     bandwidth_bytes_per_second: float | None = None
     # Each device that the name fits, where there are several. The other fields are for the one that suits best.
     candidates: list[Candidate] | None = None
+    # Of a question about a language model.
+    model_bytes: float | None = None
+    ceiling_tokens_per_second: float | None = None
+    tokens_per_second: float | None = None
+    bandwidth_ratio: float | None = None
     # The cases behind a verdict that was measured.
     cases: list[CaseResult] | None = None
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Mapping, TypeVar
 
+from edgebench_agent.core import names
 from edgebench_agent.core.case import HOST_DEVICE, is_gpu
-from edgebench_agent.core.result import CaseResult
+from edgebench_agent.core.result import CaseResult, highest_mean, torch_device
 from edgebench_agent.core.system import System
+from edgebench_agent.devices.bandwidth import memory_bandwidth
 from edgebench_agent.workloads.memory.bandwidth import copy_rates
 
 DECODE = "decode_tokens_per_second"
@@ -30,7 +32,6 @@ def with_ceiling(case: CaseResult, bytes_per_second: float, source: str) -> Case
         ceiling_tokens_per_second=ceiling,
         bandwidth_bytes_per_second=bytes_per_second,
     )
-    # It gets no values by round, and so no verdict: a measured bandwidth has an error of its own.
     intervals = dict(case.intervals or {})
     if DECODE in intervals:
         intervals["bandwidth_ratio"] = intervals[DECODE][0] / ceiling, intervals[DECODE][1] / ceiling
@@ -48,7 +49,11 @@ def derive(case: CaseResult, system: System) -> CaseResult:
     if "gpu_layers_ratio" not in case.metrics:
         # Its resident memory would leave out whatever it has on the GPU.
         case = _without(case, "peak_memory_bytes")
-    return case
+    gpu = torch_device(system, case.device).get("gpu")
+    seen = memory_bandwidth(system, gpu, highest_mean(case.telemetry, names.GPU_CLOCK, domain="memory"))
+    if rated := memory_bandwidth(system, gpu):
+        case = case.with_metrics(rated_bytes_per_second=rated.bytes_per_second)
+    return with_ceiling(case, seen.bytes_per_second, seen.source + " (unchecked)" * seen.is_uncertain) if seen else case
 
 
 def add_measured_ceilings(cases: list[CaseResult]) -> list[CaseResult]:

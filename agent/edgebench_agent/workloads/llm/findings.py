@@ -14,8 +14,10 @@ _FAULTS_PER_TOKEN = 1.0
 # The rest is for the system and the runtime's own buffers.
 _USABLE_SHARE = 0.9
 # Below this, the cost of each layer's calls outweighs the reading, and caches hold a part of the weights.
-_LARGE_MODEL_BYTES = 1e9
-_LOW_RATIO, _IMPOSSIBLE_RATIO = 0.4, 1.1
+LARGE_MODEL_BYTES = 1e9
+# One laptop GPU is sold with memory clocks a fifth apart.
+_LOW_CLOCK_SHARE = 0.75
+LOW_RATIO, _IMPOSSIBLE_RATIO = 0.4, 1.1
 
 
 def prompt_cached(evidence: Evidence) -> Finding | None:
@@ -129,10 +131,25 @@ def swapping(evidence: Evidence) -> Finding | None:
     )
 
 
+def memory_clock(evidence: Evidence) -> Finding | None:
+    case = evidence.case
+    seen, rated = case.metrics.get("bandwidth_bytes_per_second"), case.metrics.get("rated_bytes_per_second")
+    if not (seen and rated) or seen > _LOW_CLOCK_SHARE * rated:
+        return None
+    advice = "Plug it in, and choose the fastest power profile."
+    if "jetson" in evidence.system:
+        advice = "Choose a higher 'power_mode', or set 'pin_clocks'."
+    return Finding(
+        "memory-clock-low",
+        f"The memory's clock gave {with_prefix(seen, 'B/s')} of the rated {with_prefix(rated, 'B/s')}, "
+        f"so the ceiling on decoding is {1 - seen / rated:.0%} lower. {advice}",
+    )
+
+
 def against_ceiling(evidence: Evidence) -> Finding | None:
     case = evidence.case
     ratio = case.metrics.get("bandwidth_ratio")
-    if ratio is None or case.metrics["weight_bytes"] < _LARGE_MODEL_BYTES:
+    if ratio is None or case.metrics["weight_bytes"] < LARGE_MODEL_BYTES:
         return None
     ceiling = three_digits(case.metrics["ceiling_tokens_per_second"])
     said = (
@@ -142,7 +159,7 @@ def against_ceiling(evidence: Evidence) -> Finding | None:
     if ratio > _IMPOSSIBLE_RATIO:
         return Finding("above-ceiling", f"{said} Unless the server decodes speculatively, check 'weights'.")
     is_explained = any(rule(evidence) for rule in (layers_on_cpu, swapping)) or case.params["concurrency"] > 1
-    if ratio >= _LOW_RATIO or is_explained:
+    if ratio >= LOW_RATIO or is_explained:
         return None
     advice = (
         "Check the power mode and the clocks, and try a newer build of the runtime."
@@ -154,5 +171,5 @@ def against_ceiling(evidence: Evidence) -> Finding | None:
 
 FINDINGS = (
     *(prompt_cached, prompt_differs, answer_differs, not_streamed, queued),
-    *(layers_on_cpu, does_not_fit, swapping, against_ceiling),
+    *(layers_on_cpu, does_not_fit, swapping, memory_clock, against_ceiling),
 )
