@@ -76,6 +76,13 @@ class SyntheticRun:
         self._records.append({"type": "round", "case": case, "start": start, "end": start + length, **timed})
         self.t += 0.001
 
+    def part(self, case, name, seconds, readings, length=3):
+        self.round(case, seconds, readings, length)
+        timed = self._records.pop()
+        self._records.append(
+            {"type": "part", "name": name, **{key: timed[key] for key in ("case", "start", "end", "iterations")}}
+        )
+
     def done(self, case, status="ok", reason=None):
         self._records.append(
             {"type": "done", "case": case, "status": status, "reason": reason, "stop": None, "time": time.time()}

@@ -54,7 +54,7 @@ def explain(
     form: str,
     **figures: str | None,
 ) -> None:
-    """Say whether a figure in TFLOPS or tokens/s is possible, and what produced it.
+    """Say whether a figure in TFLOPS or tokens/s is possible.
 
     With a device alone, list that device's peaks. With neither it nor a figure, measure this device.
     Both may be given as words, like: Orin Nano Super 67 TOPS.

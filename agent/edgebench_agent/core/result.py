@@ -55,6 +55,8 @@ class Energy:
     flops_per_joule: Amount | None = None
     items_per_joule: Amount | None = None
     joules_per_item: Amount | None = None
+    # The joules of each part of an iteration, where the workload has parts.
+    parts: dict[Name, Amount] | None = None
 
 
 @dataclass(frozen=True)

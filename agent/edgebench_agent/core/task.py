@@ -7,7 +7,7 @@ import re
 import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, Mapping
 
 from edgebench_agent.core.case import Details
 from edgebench_agent.timing.calls import Calls
@@ -95,6 +95,8 @@ class Task:
     # Run under torch's profiler once all timing is over: `run` itself, or a part that stands for it.
     profile: Callable[[], object] | None = None
     calls: SingleCalls | None = None
+    # Parts of an iteration. A power sensor is too slow to tell them apart, so each is repeated alone at the end.
+    parts: Mapping[str, Callable[[], object]] = field(default_factory=dict)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -131,6 +131,17 @@ class RoundRecord(_RoundExtras):
     progress: Share
 
 
+class PartRecord(TypedDict):
+    """After the last round, one part of an iteration was repeated alone, for its energy."""
+
+    type: Literal["part"]
+    case: Count
+    name: Name
+    start: Number
+    end: Number
+    iterations: Positive
+
+
 class DiscardedRecord(TypedDict):
     """A round was thrown away and taken again."""
 
@@ -190,6 +201,7 @@ Record = Union[
     FactsRecord,
     WarmupRecord,
     RoundRecord,
+    PartRecord,
     DiscardedRecord,
     ExitRecord,
     DoneRecord,

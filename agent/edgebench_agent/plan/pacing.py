@@ -9,6 +9,7 @@ from edgebench_agent.timing.stop_rule import MIN_ROUNDS_TO_CONVERGE
 ROUNDS_IN_BUDGET = 10
 # Of all a case's rounds together.
 MIN_ENERGY_SECONDS = 1.0
+_SHORTEST_PART_SECONDS = 1.5
 _WARMUP_SHARE = 0.25
 _CPU_LEAD_IN_SHARE = 0.2
 
@@ -56,6 +57,11 @@ def lead_in_seconds(
     elif not is_gpu(case.device):
         return max(lag, each * _CPU_LEAD_IN_SHARE)
     return max(lag, THROTTLE_LAG_SECONDS if is_throttled else _GPU_LEAD_IN_SECONDS)
+
+
+def part_seconds(power_window_seconds: float) -> float:
+    """How long to repeat a part of an iteration. The sensor at first still shows what came before."""
+    return WINDOWS_OF_LAG * power_window_seconds + max(_SHORTEST_PART_SECONDS, 3 * power_window_seconds)
 
 
 def _power_lag_seconds(case: Case, window_seconds: float) -> float:

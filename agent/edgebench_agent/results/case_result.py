@@ -8,9 +8,9 @@ from typing import Any, Mapping, Sequence
 
 from edgebench_agent.core import names
 from edgebench_agent.core.case import HOST_DEVICE, Case, Details, is_gpu
-from edgebench_agent.core.result import CaseResult, Summary, own_view, select, torch_device
+from edgebench_agent.core.result import CaseResult, Energy, Summary, own_view, select, torch_device
 from edgebench_agent.devices.catalogue import architecture_of
-from edgebench_agent.journal.records import DoneRecord, FactsRecord, PlannedCase, RoundRecord
+from edgebench_agent.journal.records import DoneRecord, FactsRecord, PartRecord, PlannedCase, RoundRecord
 from edgebench_agent.plan.pacing import ROUNDS_IN_BUDGET, lead_in_seconds
 from edgebench_agent.results.energy import energy_of
 from edgebench_agent.results.latency import with_latencies
@@ -33,6 +33,7 @@ class CaseRecords:
     rounds: list[RoundRecord] = field(default_factory=list)
     # One for each round.
     spans: list[Span] = field(default_factory=list)
+    parts: list[PartRecord] = field(default_factory=list)
     done: DoneRecord | None = None
 
     def add_round(self, record: RoundRecord, after: CaseRecords | None) -> None:
@@ -105,6 +106,7 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
         details.update(more_details, **worst_dip(rounds, records.spans, own_timeline, planned["device"]))
     _add_peak(metrics, details, device, result.telemetry)
     energy, missing = energy_of(spans, sum(one["iterations"] for one in counted), own_timeline, work)
+    energy = [replace(one, parts=_part_joules(one, records.parts, own_timeline) or None) for one in energy]
     if missing:
         details["no_energy"] = f"{next(iter(missing.values()))}. {_way_to_energy(sustained, details)}"
         details["no_energy_scopes"] = list(missing)
@@ -113,6 +115,15 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
     result = replace(result, intervals=intervals or None, round_metrics=by_round or None)
     result = replace(result, seconds=seconds, metrics=metrics, details=details, figures=figures, energy=energy)
     return with_latencies(result, counted)
+
+
+def _part_joules(whole: Energy, parts: Sequence[PartRecord], timeline: Timeline) -> dict[str, float]:
+    return {
+        part["name"]: energy.joules
+        for part in parts
+        for energy in energy_of([Span(part["start"], part["end"])], part["iterations"], timeline, {})[0]
+        if energy.scope == whole.scope
+    }
 
 
 def _telemetry(timeline: Timeline, counted: Sequence[Span], spans: Sequence[Span]) -> list[Summary]:

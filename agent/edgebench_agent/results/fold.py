@@ -83,6 +83,8 @@ class Fold:
         elif record["type"] == "round":
             self.cases[record["case"]].add_round(record, after=self._last_timed)
             self._last_timed = self.cases[record["case"]]
+        elif record["type"] == "part":
+            self.cases[record["case"]].parts.append(record)
         elif record["type"] == "discarded":
             details = self.cases[record["case"]].details
             details["discarded_rounds"] = details.get("discarded_rounds", 0) + 1

@@ -13,7 +13,7 @@ from edgebench_agent.core.case import Case
 from edgebench_agent.devices.power_windows import longest_window_seconds
 from edgebench_agent.journal.records import FactsRecord, RoundRecord
 from edgebench_agent.journal.writer import JournalWriter
-from edgebench_agent.plan.pacing import lead_in_seconds, round_seconds, warmup_seconds
+from edgebench_agent.plan.pacing import MIN_ENERGY_SECONDS, lead_in_seconds, part_seconds, round_seconds, warmup_seconds
 from edgebench_agent.plan.schedule import WorkerKind
 from edgebench_agent.run.sampler import Sampler
 from edgebench_agent.run.secrets import Secrets
@@ -42,6 +42,7 @@ class Measurement:
     _memo: dict[str, Any] = field(default_factory=dict)
     _block_iterations: int = 0
     _wants_profile: bool = False
+    _parts: list[str] = field(default_factory=list)
     _calls: int = 0
     _measured_seconds: float = 0.0
     # Of the case's own turns. Other cases' turns and the start of a worker are not its doing.
@@ -54,6 +55,7 @@ class Measurement:
         try:
             self.worker.ensure(self.kind)
             if stop := self._round():
+                self._repeat_parts()
                 self._finish("ok", stop=stop)
         except RequestFailed as error:
             self._finish(error.status, reason=str(error))
@@ -124,6 +126,21 @@ class Measurement:
         wants_calls = can_reach_a_percentile(self._calls, self._measured_seconds, max(budget, case.longest_seconds))
         return stop_rule.stop_reason(self._rounds, budget - self._measured_seconds, rounds_until_timeout, wants_calls)
 
+    def _repeat_parts(self) -> None:
+        """Straight after the last round, so that the device is as warm. The timings stand without it."""
+        if not self.sampler.power_windows or self._measured_seconds < MIN_ENERGY_SECONDS:
+            return
+        seconds = part_seconds(longest_window_seconds(self.sampler.power_windows, self.case.device))
+        with contextlib.suppress(RequestFailed, RequestTimedOut):
+            for name in self._parts:
+                deadline = clock.now() + self.case.timeout_seconds
+                with self.sampler.window(seconds):
+                    start, end, count = self.worker.request(Session.repeat_part, deadline, name, seconds)
+                start, end = start + self.worker.clock_offset, end + self.worker.clock_offset
+                self.journal.write(
+                    {"type": "part", "case": self.index, "name": name, "start": start, "end": end, "iterations": count}
+                )
+
     def _reference(self, deadline: float) -> float | None:
         # One between sustained rounds would be a rest.
         return None if self.case.sustain_seconds else self.worker.request(Session.reference_seconds, deadline)
@@ -131,7 +148,7 @@ class Measurement:
     def _set_up(self, deadline: float) -> None:
         ready = self.worker.request(Session.set_up, deadline, self._for_worker(), warmup_seconds(self.case))
         self._memo, self._wants_profile = ready["memo"], ready["wants_profile"]
-        self._block_iterations = ready["block_iterations"]
+        self._block_iterations, self._parts = ready["block_iterations"], ready["parts"]
         self._record_facts(ready["facts"])
         self.journal.write(
             {"type": "warmup", "case": self.index, "samples": ready["samples"], "settled": ready["settled"]}

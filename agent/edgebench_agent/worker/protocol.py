@@ -47,6 +47,7 @@ class WarmedUp(TypedDict):
     facts: FactsRecord | None
     memo: dict[str, Any]
     wants_profile: bool
+    parts: list[str]
     block_iterations: int
     samples: list[float]
     settled: bool

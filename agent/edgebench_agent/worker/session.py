@@ -84,6 +84,7 @@ class Session:
             "facts": facts_record(case["index"], replace(facts, metrics=metrics, details=details)),
             "memo": case["memo"],
             "wants_profile": task.profile is not None,
+            "parts": list(task.parts),
             "block_iterations": warmup.block_iterations,
             "samples": warmup.samples,
             "settled": warmup.settled,
@@ -126,6 +127,14 @@ class Session:
             "block_iterations": blocks.block_iterations,
             "calls": calls,
         }
+
+    def repeat_part(self, name: str, seconds: float) -> tuple[float, float, int]:
+        """When that began and ended, and how often it ran."""
+        assert self._current
+        assert self._backend
+        start = clock.now()
+        blocks = time_blocks(self._backend.timer(self._current.task.parts[name]), 1, seconds)
+        return start, clock.now(), blocks.total_iterations
 
     def reference_seconds(self) -> float:
         assert self._backend

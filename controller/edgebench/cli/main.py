@@ -21,7 +21,7 @@ COMMANDS = {
     "report": (".report:report", "Write a run as one HTML file that works offline."),
     "explain": (
         "edgebench_agent.cli.explain:explain",
-        "Say whether a TFLOPS figure is possible, and what produced it.",
+        "Say whether a figure in TFLOPS or tokens/s is possible.",
     ),
     "monitor": (".serve:monitor", "Start the relay, Prometheus and Grafana, with dashboards and alerts."),
     "serve": (".serve:serve", "Relay hosts' metrics to Prometheus over SSH."),

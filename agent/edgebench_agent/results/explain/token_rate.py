@@ -17,10 +17,33 @@ _RATE_IN_WORDS = re.compile(rf"(?<!\S)[-+\d.,]+ ?(?:{_UNIT})(?!\S)", re.I)
 _BYTES = {"mb": 1e6, "gb": 1e9, "g": 1e9, "mib": 2**20, "gib": 2**30}
 # Bits for each weight, with the scales. The K formats keep some tensors wider, so theirs are a whole file's, roughly.
 _BITS = {
-    "fp32": 32, "f32": 32, "fp16": 16, "f16": 16, "bf16": 16, "fp8": 8, "int8": 8, "q8": 8.5, "q8_0": 8.5,
-    "q6": 6.6, "q6_k": 6.6, "q5": 5.5, "q5_0": 5.5, "q5_k_s": 5.5, "q5_k_m": 5.7,
-    "q4": 4.5, "q4_0": 4.5, "q4_k_s": 4.6, "q4_k_m": 4.85, "iq4_xs": 4.25, "q4f16_1": 4.5,
-    "int4": 4.2, "awq": 4.2, "gptq": 4.2, "mxfp4": 4.25, "q3_k_m": 3.9, "q2_k": 3.0,
+    "fp32": 32,
+    "f32": 32,
+    "fp16": 16,
+    "f16": 16,
+    "bf16": 16,
+    "fp8": 8,
+    "int8": 8,
+    "q8": 8.5,
+    "q8_0": 8.5,
+    "q6": 6.6,
+    "q6_k": 6.6,
+    "q5": 5.5,
+    "q5_0": 5.5,
+    "q5_k_s": 5.5,
+    "q5_k_m": 5.7,
+    "q4": 4.5,
+    "q4_0": 4.5,
+    "q4_k_s": 4.6,
+    "q4_k_m": 4.85,
+    "iq4_xs": 4.25,
+    "q4f16_1": 4.5,
+    "int4": 4.2,
+    "awq": 4.2,
+    "gptq": 4.2,
+    "mxfp4": 4.25,
+    "q3_k_m": 3.9,
+    "q2_k": 3.0,
 }
 # A file's size includes an input embedding that is not read, and a size from a count of weights is rough.
 _DOUBT = 1.3

@@ -73,11 +73,11 @@ class Server:
         status, log = self.process.returncode, self.log()
         print(log, file=sys.stderr, flush=True)
         if status is None:
-            return "The run's log has its output."
+            return "'edgebench show --log' has its output."
         # Later errors only repeat that the first one happened.
         cause = next((line for line in log.splitlines() if _ERROR.search(line)), last_line(log) if status > 0 else "")
         said = f": {shorten(printable(_LOG_PREFIX.sub('', cause)), 300).rstrip('.')}" if cause else ""
-        advice = "The run's log has its output."
+        advice = "'edgebench show --log' has its output."
         if status == -signal.SIGKILL or _NO_MEMORY.search(log):
             advice = "The model may not fit: lower 'context' or 'gpu_layers', or quantize it further."
         return f"It {describe_exit(status)}{said}. {advice}"

@@ -12,7 +12,8 @@ from edgebench_agent.runtimes.definition import Runtime
 from edgebench_agent.runtimes.registry import LLAMA_CPP, PROCESS, TORCH
 from edgebench_agent.workloads.definition import PlanFiles, Workload
 from edgebench_agent.workloads.llm import parameters
-from edgebench_agent.workloads.llm.ceiling import add_measured_ceilings, derive
+from edgebench_agent.workloads.llm.ceiling import add_measured_ceilings
+from edgebench_agent.workloads.llm.derive import derive
 from edgebench_agent.workloads.llm.findings import FINDINGS
 from edgebench_agent.workloads.llm.labels import label
 from edgebench_agent.workloads.llm.report import REPORT
@@ -23,6 +24,8 @@ _METRICS = (
     Metric("first_token_seconds", "s", "lower", "first", "first token"),
     Metric("bandwidth_ratio", "%", "higher", "ceiling", "of ceiling", drop_order=11, is_judged=False),
     Metric("token_gap_p99_seconds", "s", "lower", "p99 gap", drop_order=2),
+    Metric("decode_joules_per_token", "J", "lower", "J/token", "decode, per token", drop_order=7),
+    Metric("prefill_joules_per_token", "J", "lower", "J/prompt token", "prefill, per token", in_table=False),
     Metric("load_seconds", "s", "lower", "loading", in_table=False),
     Metric("ceiling_tokens_per_second", "tok/s", in_table=False, is_judged=False),
     Metric("prompt_tokens_used", in_table=False),
@@ -46,6 +49,10 @@ def _remarks(case: CaseResult) -> Iterator[str]:
         bandwidth = with_prefix(metrics["bandwidth_bytes_per_second"], "B/s")
         ceiling = three_digits(metrics["ceiling_tokens_per_second"])
         yield f"the ceiling is {ceiling} tok/s, from {bandwidth}: {case.details['bandwidth_source']}"
+    if "prefill_joules_per_token" in metrics:
+        prefill, decode = metrics["prefill_joules_per_token"], metrics.get("decode_joules_per_token")
+        new = f"a new one {with_prefix(decode, 'J')}" if decode else "a new one needs more 'new_tokens' to tell"
+        yield f"by {case.details['energy_scope']} energy, a prompt token takes {with_prefix(prefill, 'J')}, and {new}"
     if "load_seconds" in metrics:
         yield f"loaded in {format_seconds(metrics['load_seconds'])}"
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Mapping, TypeVar
 
 from edgebench_agent.core import names
 from edgebench_agent.core.case import HOST_DEVICE, is_gpu
@@ -13,7 +12,6 @@ from edgebench_agent.devices.bandwidth import memory_bandwidth
 from edgebench_agent.workloads.memory.bandwidth import copy_rates
 
 DECODE = "decode_tokens_per_second"
-_Value = TypeVar("_Value")
 
 
 def runs_on_gpu(case: CaseResult, system: System) -> bool:
@@ -39,16 +37,10 @@ def with_ceiling(case: CaseResult, bytes_per_second: float, source: str) -> Case
     return replace(case, intervals=intervals or None, details=details)
 
 
-def derive(case: CaseResult, system: System) -> CaseResult:
-    if case.details.get("server") == "remote":
-        # This device's sensors saw only the client.
-        return replace(case, energy=[], telemetry=[])
+def add_ceiling(case: CaseResult, system: System) -> CaseResult:
     if not runs_on_gpu(case, system):
         rate = case.metrics.get("read_bytes_per_second")
         return with_ceiling(case, rate, "the CPUs' measured read rate") if rate else case
-    if "gpu_layers_ratio" not in case.metrics:
-        # Its resident memory would leave out whatever it has on the GPU.
-        case = _without(case, "peak_memory_bytes")
     gpu = torch_device(system, case.device).get("gpu")
     seen = memory_bandwidth(system, gpu, highest_mean(case.telemetry, names.GPU_CLOCK, domain="memory"))
     if rated := memory_bandwidth(system, gpu):
@@ -73,11 +65,3 @@ def add_measured_ceilings(cases: list[CaseResult]) -> list[CaseResult]:
         else case
         for case in cases
     ]
-
-
-def _without(case: CaseResult, name: str) -> CaseResult:
-    def others(values: Mapping[str, _Value] | None) -> dict[str, _Value]:
-        return {key: value for key, value in (values or {}).items() if key != name}
-
-    by_round, intervals = others(case.round_metrics) or None, others(case.intervals) or None
-    return replace(case, metrics=others(case.metrics), round_metrics=by_round, intervals=intervals)

@@ -109,7 +109,8 @@ def loaded_as(params: Params) -> tuple[object, ...]:
     """The same for the cases that can share one loaded model."""
     runtime = params["runtime"]
     room = (context_tokens(params), params["concurrency"]) if runtime in _OBEYED_BY["context"] else ()
-    return runtime, *room, *(params.get(name) for name in ("model", "url", "threads", "gpu_layers", "flags", "dtype"))
+    settings = ("model", "url", "threads", "gpu_layers", "flags", "dtype", "weights")
+    return runtime, *room, *(params.get(name) for name in settings), *params.get("secrets", [])
 
 
 def attachments(params: Params) -> list[str]:
@@ -143,6 +144,8 @@ def _check(params: Params) -> None:
         raise ValueError("transformers takes a folder or an hf: name, and no GGUF file or 'url'. Change the runtime.")
     if runtime == LLAMA_CPP and not (has_url or is_gguf(params)):
         raise ValueError(f"llama.cpp takes a .gguf file, which {quoted(params['model'])} is not. Convert it.")
+    if len(params.get("secrets", [])) > 1 and not is_file(params):
+        raise ValueError("the secret is sent to the server as its API key, so there can be only one. Keep that one.")
     for name, runtimes in _OBEYED_BY.items():
         if name in params and (runtime not in runtimes or (has_url and runtime != OLLAMA)):
             whom = "a server that is already running" if has_url and name != "dtype" else runtime

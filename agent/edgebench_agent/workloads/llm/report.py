@@ -37,7 +37,7 @@ def _blocks(cases: list[CaseResult], views: CaseViews) -> list[Block]:
         Column("prompt", True): used("prompt_tokens"),
         Column("new", True): used("new_tokens"),
     }
-    figures = "time", "±", "first", "prefill", "decode", "ceiling", "p99 gap", "memory", "W"
+    figures = "time", "±", "first", "prefill", "decode", "ceiling", "p99 gap", "memory", "W", "J/token"
     return [
         *_by_length("Decode rate by prompt length", own, DECODE, "ceiling_tokens_per_second"),
         *_by_length("Prefill rate by prompt length", own, "prefill_tokens_per_second"),

@@ -37,6 +37,7 @@ def build(params: Params, context: Context) -> Task:
         check=lambda: loaded.facts(params),
         start_round=start_round,
         observe=observe,
+        parts={"prefill": lambda: requests(1)} if new_tokens > 1 and not loaded.is_remote else {},
     )
 
 

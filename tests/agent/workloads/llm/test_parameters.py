@@ -23,6 +23,7 @@ def plan(entry, folder=Path()):
         ("model: m.gguf, dtype: fp16", "'dtype' cannot be set for llama.cpp"),
         ("model: m, url: 'localhost:8080'", "is not a URL"),
         ("model: m, url: 'http://me:hunter2@localhost'", r"url: this URL holds a password(?!.*hunter2)"),
+        (f"model: m, {URL}, secrets: [KEY, OTHER]", "there can be only one"),
         ("model: m.gguf, concurrency: 1000", "at most 256"),
         ("model: absent.gguf", "cannot read absent.gguf"),
     ],
