@@ -28,7 +28,7 @@ def test_a_prefill_that_is_shorter_than_the_sensors_window_gets_its_own_energy(t
     decode = 12 * fmean(times[-1] - times[0] for _, times in answers)
     (energy,) = (one for one in case["energy"] if one["scope"] == "module")
     # Splitting the energy by time would be 48% low for the prefill, and 30% high for the decode.
-    assert energy["parts"] == pytest.approx({"prefill": prefill, "decode": decode}, rel=0.2)
+    assert energy["parts"] == pytest.approx({"prefill": prefill, "decode": decode}, rel=0.15)
     assert case["metrics"]["prefill_joules_per_token"] == energy["parts"]["prefill"] / 100
     assert case["metrics"]["decode_joules_per_token"] == energy["parts"]["decode"] / 30
 
