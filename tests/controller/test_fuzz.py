@@ -87,7 +87,9 @@ def use_everywhere(host, traces=None):
     render_comparison(comparison, "table")
     both = [host, whole]
     render_report(
-        Subject(RunResult(INFO, both), {host.name: traces} if traces else {}, find_outliers(both), "old", comparison)
+        Subject(
+            RunResult(INFO, both), {host.name: traces} if traces else {}, find_outliers(both), 0.05, "old", comparison
+        )
     )
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import pytest
 
@@ -30,8 +31,6 @@ ITERATION_SECONDS = 0.011
 class Simulation(Session):
     """A worker whose cases draw as many watts as their size."""
 
-    clock_offset = 0
-
     def __init__(self, orin):
         super().__init__(orin.root)
         self.orin, self.t, self.sampler = orin, 100.0, None
@@ -46,9 +45,6 @@ class Simulation(Session):
         self.t = end
         self.orin.update_register(self.t)
         return seconds
-
-    def ensure(self, kind):
-        pass
 
     def request(self, action, deadline, *arguments):
         self.draw(IDLE_WATTS, 0.0002)
@@ -84,7 +80,8 @@ def simulate(tmp_path, monkeypatch):
             journal.write({"type": "cases", "cases": list(map(planned_case, cases))})
             worker.sampler = Sampler(found, journal, 0.1)
             worker.sampler.power_windows = windows if waits else []
-            turns = [Measurement(n, case, None, worker, worker.sampler, journal) for n, case in enumerate(cases)]
+            client = MagicMock(clock_offset=0, request=worker.request)
+            turns = [Measurement(n, case, None, client, worker.sampler, journal) for n, case in enumerate(cases)]
             while unfinished := [one for one in turns if one.status is None]:
                 for one in unfinished:
                     one.take_turn()
