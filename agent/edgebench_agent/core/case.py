@@ -46,6 +46,8 @@ class Case:
     longest_seconds: float = field(default=0.0, compare=False)
     # The files and folders that it needs, as the plan names them.
     files: list[str] = field(default_factory=list)
+    # In an A/B run, "old" or "new".
+    side: str | None = None
 
     @property
     def secrets(self) -> list[str]:

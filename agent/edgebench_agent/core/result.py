@@ -18,6 +18,7 @@ from edgebench_agent.core.values import (
     Number,
     Positive,
     Samples,
+    Share,
     Text,
     Timestamp,
 )
@@ -116,6 +117,40 @@ class CaseResult:
 
 
 @dataclass(frozen=True)
+class Sides:
+    """What an A/B run compares, and how it was asked to judge."""
+
+    old: Text
+    new: Text
+    threshold: Amount
+    # The chance of a false verdict that each case is allowed.
+    risk: Share
+    is_strict: bool
+    notes: list[Text]
+
+
+@dataclass(frozen=True)
+class PairedCase:
+    old: CaseResult
+    # For each pair of processes, each metric's old and new value. A cost is for each unit of work.
+    pairs: list[dict[Name, tuple[Number, Number]]]
+    # Why whole processes took turns, if they did.
+    apart: Text | None = None
+    # By side, why it gave no figures.
+    lacking: dict[Name, Text] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Paired:
+    """What an A/B run adds to a host's result, which is otherwise the new side's."""
+
+    sides: Sides
+    old_system: StoredSystem
+    # One for each of the host's cases.
+    cases: list[PairedCase]
+
+
+@dataclass(frozen=True)
 class HostResult:
     name: Name
     status: HostStatus
@@ -124,6 +159,7 @@ class HostResult:
     cases: list[CaseResult]
     # In a PerformanceTracker's report: its figures, trends, alerts and advice.
     tracker: Tracked | None = None
+    paired: Paired | None = None
 
     @property
     def sentences(self) -> list[str]:

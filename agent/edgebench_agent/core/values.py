@@ -1,6 +1,6 @@
 """The kinds of value in stored records. The controller holds what it is sent to the bounds of each."""
 
-from typing import List, Tuple
+from typing import Any, Dict, List, Tuple
 
 Name = str
 Text = str
@@ -17,3 +17,4 @@ Count = int
 Samples = List[float]
 # Pairs of a time and how many calls took it.
 Histogram = List[Tuple[float, int]]
+SidesFields = Dict[str, Any]

@@ -48,6 +48,9 @@ def _results(folder: RunFolder) -> Iterator[KeptResult]:
     fold = Fold()
     for lines in chunks_from(folder.journal):
         fold.add_lines(lines)
+    # An A/B run's figures are of other versions, and measured in another way.
+    if fold.sides:
+        return
     for records, case in zip(fold.cases, fold.result("").cases):
         if records.done and case.status == "ok":
             readings = [(one.name, dict(one.labels), one.value) for one in result_readings(case, records.done["time"])]

@@ -20,6 +20,7 @@ from edgebench_agent.core.values import (
     Positive,
     Samples,
     Share,
+    SidesFields,
     Text,
     Timestamp,
 )
@@ -150,6 +151,46 @@ class DiscardedRecord(TypedDict):
     reason: Name
 
 
+class SidesRecord(TypedDict):
+    """Makes this an A/B run. The other records describe the new side, and this one the old."""
+
+    type: Literal["sides"]
+    # The fields of `Sides`.
+    sides: SidesFields
+    system: System
+    # One for each of those in `cases`.
+    cases: list[PlannedCase]
+
+
+class _MaybeForEnergy(TypedDict, total=False):
+    # Turns are too short for a power sensor.
+    for_energy: RoundRecord
+
+
+class Measured(_MaybeForEnergy):
+    """By one process, from its start to its end. Each of its turns is a round."""
+
+    facts: list[FactsRecord]
+    rounds: list[RoundRecord]
+
+
+class PairRecord(TypedDict):
+    type: Literal["pair"]
+    case: Count
+    # Why the two processes were not alive together.
+    apart: Text | None
+    old: Measured
+    new: Measured
+
+
+class LackingRecord(TypedDict):
+    """By side, why it gives no figures for this case."""
+
+    type: Literal["lacking"]
+    case: Count
+    sides: dict[Name, Text]
+
+
 class ExitRecord(TypedDict):
     """How a profiled program ended, as a shell would report it."""
 
@@ -203,6 +244,9 @@ Record = Union[
     RoundRecord,
     PartRecord,
     DiscardedRecord,
+    SidesRecord,
+    PairRecord,
+    LackingRecord,
     ExitRecord,
     DoneRecord,
     SeriesRecord,

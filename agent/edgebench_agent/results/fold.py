@@ -13,6 +13,7 @@ from edgebench_agent.journal.records import JOURNAL_FORMAT, EndRecord, Record, S
 from edgebench_agent.results.case_result import CaseRecords, case_result
 from edgebench_agent.results.findings.registry import findings_for
 from edgebench_agent.results.limits import with_limits
+from edgebench_agent.results.pairs import PairRecords
 from edgebench_agent.results.relations import relate
 from edgebench_agent.results.timeline import Series, Span, Timeline
 from edgebench_agent.workloads.registry import workload_named
@@ -38,6 +39,8 @@ class Fold:
         self.system: dict[str, Any] = {}
         self.cases: list[CaseRecords] = []
         self.timeline = Timeline()
+        # Only an A/B run has them.
+        self.sides: PairRecords | None = None
         self.end: EndRecord | None = None
         self.latest_sample: SampleRecord | None = None
         self._keep_telemetry = keep_telemetry
@@ -88,6 +91,10 @@ class Fold:
         elif record["type"] == "discarded":
             details = self.cases[record["case"]].details
             details["discarded_rounds"] = details.get("discarded_rounds", 0) + 1
+        elif record["type"] == "sides":
+            self.sides = PairRecords(record)
+        elif self.sides and (record["type"] == "pair" or record["type"] == "lacking"):
+            self.sides.add(record, self._keep_telemetry)
         elif record["type"] == "done":
             self.cases[record["case"]].done = record
             self._current = None
@@ -97,6 +104,8 @@ class Fold:
     def progress(self) -> Progress:
         statuses = [case.done["status"] for case in self.cases if case.done]
         under_way = sum(case.rounds[-1]["progress"] for case in self.cases if case.rounds and not case.done)
+        if self.sides:
+            under_way += sum(share for index, share in self.sides.progress() if not self.cases[index].done)
         return Progress(
             stage=self._stage,
             cases_done=len(statuses),
@@ -113,7 +122,9 @@ class Fold:
         idle = self.timeline.summarize(self._idle)
         system = known(System, **self.system)
         timeline = self.timeline.with_power_windows(self.system)
-        measured = (case_result(records, timeline, self.system) for records in self.cases)
+        measured, paired = [case_result(records, timeline, self.system) for records in self.cases], None
+        if self.sides:
+            measured, paired = self.sides.result(self.cases, measured, timeline, self.system)
         cases = relate([workload_named(case.workload).derive(case, system) for case in measured])
         judged = [replace(case, findings=findings_for(Evidence(own_view(case), system, idle))) for case in cases]
-        return HostResult(host, status, error, self.system, list(map(with_limits, judged)))
+        return HostResult(host, status, error, self.system, list(map(with_limits, judged)), paired=paired)

@@ -10,10 +10,18 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from edgebench_agent.core.case import Case
-from edgebench_agent.core.result import RunInfo
+from edgebench_agent.core.result import RunInfo, Sides
 from edgebench_agent.plan.model import Attachment, Plan
 
-JobKind = Literal["benchmark", "profile"]
+JobKind = Literal["benchmark", "profile", "ab"]
+
+
+@dataclass(frozen=True)
+class SidesJob:
+    sides: Sides
+    # By side: where among the run's files its plan's folder is, and its Python if one was named.
+    folders: dict[str, str]
+    pythons: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,7 @@ class Job:
     command: list[str] = field(default_factory=list)
     # Whether the plan was read on the device itself, so that its files need not be sent.
     is_local: bool = False
+    ab: SidesJob | None = None
 
     @property
     def folder_name(self) -> str:
@@ -45,7 +54,8 @@ class Job:
         cases = [Case(**case) for case in plan["cases"]]
         attachments = {name: Attachment(**file) for name, file in plan["attachments"].items()}
         whole = Plan(**{**plan, "cases": cases, "attachments": attachments})
-        return cls(**{**data, "info": RunInfo(**data["info"]), "plan": whole})
+        ab = data.get("ab") and SidesJob(**{**data["ab"], "sides": Sides(**data["ab"]["sides"])})
+        return cls(**{**data, "ab": ab, "info": RunInfo(**data["info"]), "plan": whole})
 
 
 def folder_name(run_id: str, host: str | None) -> str:

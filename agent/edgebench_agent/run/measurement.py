@@ -26,7 +26,7 @@ from edgebench_agent.worker.session import Session
 from edgebench_agent.workloads.registry import WORKLOADS
 
 # Above what a delay between reading the two clocks could give.
-_SUSPEND_SECONDS = 0.25
+SUSPEND_SECONDS = 0.25
 
 
 @dataclass
@@ -93,7 +93,7 @@ class Measurement:
         with self.sampler.window(max(seconds, MIN_BLOCK_SECONDS)):
             timed = worker.request(Session.measure, deadline, self._block_iterations, seconds)
         reference = self._reference(deadline)
-        if clock.suspended_seconds() - slept > _SUSPEND_SECONDS:
+        if clock.suspended_seconds() - slept > SUSPEND_SECONDS:
             self.journal.write({"type": "discarded", "case": self.index, "reason": "suspend"})
             return None
 

@@ -32,7 +32,16 @@ from edgebench_agent.run.sampler import Sampler
 from edgebench_agent.run.secrets import Secrets
 
 _IDLE_SAMPLES = 2
-_WORK: dict[JobKind, Callable[[RunContext], None]] = {"benchmark": benchmark, "profile": profile}
+
+
+def _measure_sides(run: RunContext) -> None:
+    # Late, so that other runs start sooner.
+    from edgebench_agent.run.ab.job import measure_sides
+
+    measure_sides(run)
+
+
+_WORK: dict[JobKind, Callable[[RunContext], None]] = {"benchmark": benchmark, "profile": profile, "ab": _measure_sides}
 
 
 def main(folder: str, journal_descriptor: str) -> None:

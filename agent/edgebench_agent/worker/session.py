@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import cast
 
 from edgebench_agent.base import clock
+from edgebench_agent.base.os.processors import move_to
 from edgebench_agent.core.case import is_gpu
 from edgebench_agent.core.system import System
 from edgebench_agent.core.task import Context, Facts, Failure, Task, describe_error
@@ -135,6 +136,11 @@ class Session:
         start = clock.now()
         blocks = time_blocks(self._backend.timer(self._current.task.parts[name]), 1, seconds)
         return start, clock.now(), blocks.total_iterations
+
+    def measure_on(self, processor: int | None, block_iterations: int, seconds: float) -> TimedRound:
+        if processor is not None:
+            move_to(processor)
+        return self.measure(block_iterations, seconds)
 
     def reference_seconds(self) -> float:
         assert self._backend

@@ -12,8 +12,10 @@ from typing import Any, TypeAlias
 
 from edgebench.analysis.best import Better, find_best
 from edgebench.analysis.compare import Comparison
+from edgebench.analysis.paired import paired_comparison
 from edgebench.analysis.sides import Side, load_side
 from edgebench.api import arguments
+from edgebench.api.ab import AbRequest, ab_job
 from edgebench.api.files import write_whole
 from edgebench.api.hosts import HostSelection, LoginOptions
 from edgebench.api.reporting import report_page
@@ -25,7 +27,7 @@ from edgebench_agent.results.fold import Progress
 from edgebench_agent.timing.change import THRESHOLD
 from edgebench_agent.views.rows import result_rows
 
-__all__ = ["Comparison", "Error", "Progress", "Result", "compare", "load", "run"]
+__all__ = ["Comparison", "Error", "Progress", "Result", "ab", "compare", "load", "run"]
 
 Error: TypeAlias = EdgebenchError
 StrPath: TypeAlias = str | os.PathLike[str]
@@ -37,7 +39,8 @@ class Result:
     """One run on all its hosts. `run` and `load` make it."""
 
     def __init__(self, side: Side, comparison: Comparison | None = None) -> None:
-        self._side, self._result, self._comparison = side, side.runs[-1], comparison
+        self._side, self._result = side, side.runs[-1]
+        self._comparison = comparison or paired_comparison(self._result)
 
     def __repr__(self) -> str:
         return f"<edgebench.Result of run {self.id}, label={self.label!r}, ok={self.ok}>"
@@ -57,7 +60,7 @@ class Result:
 
     @property
     def comparison(self) -> Comparison | None:
-        """The gate's verdicts, if `run` was given a baseline."""
+        """The verdicts of an A/B run, or the gate's if `run` was given a baseline."""
         return self._comparison
 
     def rows(self) -> Table:
@@ -121,26 +124,10 @@ def run(
 
     A host or case that fails raises nothing: see `Result.ok`, and the status and reason in its row.
     """
-    if hosts is not None and inventory is not None:
-        raise InputError("hosts and inventory do not go together. Narrow an inventory with limit.")
-    if progress is not None and not callable(progress):
-        raise arguments.wrong("progress", progress, "a function of a host's name and its progress")
-    if not isinstance(accept_new, bool):
-        raise arguments.wrong("accept_new", accept_new, "True or False")
     label = None if label is None else arguments.text("label", label)
-    python = None if python is None else arguments.text("python", arguments.name_or_path("python", python), command)
-    threshold = arguments.threshold(threshold)
-    logins = arguments.number("parallel", parallel, lambda n: n >= 1 and n.is_integer(), "a whole number from 1")
-    patience = arguments.number("reconnect_seconds", reconnect_seconds, lambda s: 0 < s < math.inf, "seconds above 0")
-    observer = _CallbackObserver(progress)
+    threshold, patience, observer = arguments.threshold(threshold), _patience(reconnect_seconds), _observer(progress)
     with arguments.os_errors_explained():
-        selection = HostSelection(
-            arguments.texts("hosts", hosts),
-            arguments.existing_path("inventory", inventory),
-            arguments.texts("limit", limit),
-            python,
-        )
-        login = LoginOptions(arguments.existing_path("ssh_config", ssh_config), int(logins), accept_new)
+        selection, login = _selection(hosts, inventory, limit, python), _login(ssh_config, parallel, accept_new)
         output = None if report is None else arguments.output_path("report", report)
         cases, chosen = prepare(arguments.name_or_path("plan", plan), selection, observer)
         old = None if baseline is None else _side("baseline", baseline)
@@ -151,6 +138,56 @@ def run(
     if observer.failure:
         raise observer.failure
     return Result(Side.of_run(outcome.result), outcome.comparison)
+
+
+def ab(
+    plan: StrPath,
+    hosts: str | Iterable[str] | None = None,
+    *,
+    old: StrPath | None = None,
+    new: StrPath | None = None,
+    old_python: StrPath | None = None,
+    new_python: StrPath | None = None,
+    threshold: float = THRESHOLD,
+    strict: bool = False,
+    label: str | None = None,
+    inventory: StrPath | None = None,
+    limit: str | Iterable[str] | None = None,
+    python: StrPath | None = None,
+    report: StrPath | None = None,
+    ssh_config: StrPath | None = None,
+    accept_new: bool = False,
+    parallel: int = 8,
+    reconnect_seconds: float = 300,
+    progress: Callable[[str, Progress], object] | None = None,
+) -> Result:
+    """Measures two versions of the plan's files, or two Pythons, together. `Result.comparison` has the verdicts.
+
+    `old` and `new` are each a git revision or a folder, and by default the working tree.
+    """
+    if not isinstance(strict, bool):
+        raise arguments.wrong("strict", strict, "True or False")
+    request = AbRequest(
+        arguments.name_or_path("plan", plan),
+        None if old is None else arguments.name_or_path("old", old),
+        None if new is None else arguments.name_or_path("new", new),
+        _python("old_python", old_python),
+        _python("new_python", new_python),
+        arguments.threshold(threshold),
+        strict,
+        None if label is None else arguments.text("label", label),
+    )
+    patience, observer = _patience(reconnect_seconds), _observer(progress)
+    with arguments.os_errors_explained():
+        selection, login = _selection(hosts, inventory, limit, python), _login(ssh_config, parallel, accept_new)
+        output = None if report is None else arguments.output_path("report", report)
+        with ab_job(request, selection, observer) as (job, chosen), open_runner(login, patience, observer) as runner:
+            side = Side.of_run(runner.start(job, chosen, "start"))
+        if output:
+            write_whole(output, report_page(side, None, request.threshold))
+    if observer.failure:
+        raise observer.failure
+    return Result(side)
 
 
 def load(run: StrPath = "latest") -> Result:
@@ -177,6 +214,34 @@ def compare(
 
 def _side(name: str, given: object) -> Side:
     return given._side if isinstance(given, Result) else load_side(arguments.name_or_path(name, given))
+
+
+def _selection(hosts: object, inventory: object, limit: object, python: object) -> HostSelection:
+    if hosts is not None and inventory is not None:
+        raise InputError("hosts and inventory do not go together. Narrow an inventory with limit.")
+    addresses, path = arguments.texts("hosts", hosts), arguments.existing_path("inventory", inventory)
+    return HostSelection(addresses, path, arguments.texts("limit", limit), _python("python", python))
+
+
+def _python(name: str, given: object) -> str | None:
+    return None if given is None else arguments.text(name, arguments.name_or_path(name, given), command)
+
+
+def _login(ssh_config: object, parallel: object, accept_new: object) -> LoginOptions:
+    if not isinstance(accept_new, bool):
+        raise arguments.wrong("accept_new", accept_new, "True or False")
+    logins = arguments.number("parallel", parallel, lambda n: n >= 1 and n.is_integer(), "a whole number from 1")
+    return LoginOptions(arguments.existing_path("ssh_config", ssh_config), int(logins), accept_new)
+
+
+def _patience(seconds: object) -> float:
+    return arguments.number("reconnect_seconds", seconds, lambda s: 0 < s < math.inf, "seconds above 0")
+
+
+def _observer(progress: Callable[[str, Progress], object] | None) -> _CallbackObserver:
+    if progress is not None and not callable(progress):
+        raise arguments.wrong("progress", progress, "a function of a host's name and its progress")
+    return _CallbackObserver(progress)
 
 
 class _CallbackObserver(Observer):

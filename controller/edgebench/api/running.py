@@ -21,7 +21,7 @@ from edgebench_agent.core.result import RunInfo, RunResult
 from edgebench_agent.plan.load import load_plan
 from edgebench_agent.plan.model import Plan
 from edgebench_agent.results.fold import Progress
-from edgebench_agent.run.job import new_job
+from edgebench_agent.run.job import Job, new_job
 from edgebench_agent.run.secrets import required_secrets
 
 Mode = Literal["start", "detach", "attach", "cancel"]
@@ -91,9 +91,11 @@ class Runner:
     def _start(
         self, plan: Plan, hosts: list[Host], label: str | None, mode: Mode, second_look_at: str | None = None
     ) -> RunResult:
+        return self.start(new_job(plan, label), hosts, mode, second_look_at)
+
+    def start(self, job: Job, hosts: list[Host], mode: Mode, second_look_at: str | None = None) -> RunResult:
         groups = {group for host in hosts for group in host.groups}
-        required_secrets(plan.for_groups(groups).cases)
-        job = new_job(plan, label)
+        required_secrets(job.plan.for_groups(groups).cases)
         self.store.add_run(job, hosts, self.launcher.connector.ssh_config, second_look_at)
         return self._follow(job.info, mode)
 
@@ -125,8 +127,13 @@ def open_runner(login: LoginOptions, reconnect_seconds: float, observer: Observe
 
 
 def prepare(plan_name: str, selection: HostSelection, observer: Observer) -> tuple[Plan, list[Host]]:
-    """Reads the plan and the hosts, and checks that they agree on the groups."""
-    plan, hosts = load_plan(plan_name), selection.hosts()
+    plan = load_plan(plan_name)
+    return plan, check_plan(plan, plan_name, selection, observer)
+
+
+def check_plan(plan: Plan, plan_name: str, selection: HostSelection, observer: Observer) -> list[Host]:
+    """Reads the hosts, and checks that they and the plan agree on the groups."""
+    hosts = selection.hosts()
     known = sorted({group for host in selection.all_hosts for group in host.groups})
     unknown = sorted({group for case in plan.cases for group in case.groups}.difference(known))
     if unknown and selection.inventory:
@@ -134,7 +141,7 @@ def prepare(plan_name: str, selection: HostSelection, observer: Observer) -> tup
         raise InputError(f"{plan_name}: {selection.inventory} has no group {quoted(unknown[0])}. {advice}")
     if unknown:
         observer.note("The entries for groups are left out, because only an inventory (-i) has groups.")
-    return plan, hosts
+    return hosts
 
 
 def how_to_attach(info: RunInfo) -> str:

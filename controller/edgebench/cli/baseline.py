@@ -36,7 +36,10 @@ def set_(name: str, references: tuple[str, ...]) -> None:
     with open_store() as store:
         runs = list(dict.fromkeys(store.find_run(reference) for reference in references or ["latest"]))
         for info in runs:
-            if not any(case.seconds for host in result_of(store, info).hosts for case in host.cases):
+            hosts = result_of(store, info).hosts
+            if any(host.paired for host in hosts):
+                raise InputError(f"{info.run} is an A/B run, which measures in another way. Name an ordinary run.")
+            if not any(case.seconds for host in hosts for case in host.cases):
                 raise InputError(f"{info.run} has no figures to compare with. Name a run that has.")
         set_baseline(store, name, runs)
     click.echo(printable(f"The baseline {name} is now {', '.join(info.run for info in runs)}."), err=True)

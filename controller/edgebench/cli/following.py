@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import click
 
+from edgebench.analysis.paired import paired_comparison, render_paired
 from edgebench.api.running import Observer, how_to_attach
 from edgebench.cli.progress import LiveRows
 from edgebench_agent.core.result import RunResult
@@ -37,6 +38,9 @@ class TerminalObserver(Observer):
 
 def print_outcome(result: RunResult, form: str) -> int:
     """The exit status. Of a run that goes on, the table is only its id, for a script to keep."""
+    if not result.is_running and (comparison := paired_comparison(result)):
+        click.echo(render_paired(comparison, result, form))
+        return max(comparison.exit_status, result.exit_status)
     if not result.is_running:
         click.echo(render_result(result, form))
         return result.exit_status

@@ -14,6 +14,7 @@ COMMANDS = {
     "label": (".housekeeping:label", "Give a run a label, or with no TEXT take it away."),
     "remove": (".housekeeping:remove", "Delete runs from the store."),
     "compare": (".compare:compare", "Say what got faster or slower, and what else differed."),
+    "ab": (".ab:ab", "Measure two versions against each other, taking turns."),
     "baseline": (".baseline:baseline", "Name runs to compare with."),
     "history": (".history:history", "Show cases over runs and commits, and mark steps that lasted."),
     "best": (".best:best", "Name the best case on each host, within your limits."),

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import click
 
+from edgebench.analysis.display import render_comparison
+from edgebench.analysis.paired import paired_comparison
 from edgebench.api.stored import stored_result, stored_samples
 from edgebench.cli.runs_options import run_argument
 from edgebench.store.logs import logs_of
@@ -42,7 +44,7 @@ def show(reference: str, telemetry: bool, log: bool, form: str) -> None:
         for text in _lines(stored_samples(reference), form):
             click.echo(text)
     else:
-        click.echo(render_result(stored_result(reference), form))
+        click.echo(_rendered(stored_result(reference), form))
 
 
 def _print_logs(result: RunResult, form: str) -> None:
@@ -68,6 +70,12 @@ def _print_logs(result: RunResult, form: str) -> None:
         click.echo(f"Logs come when a host is done. Collect them with: edgebench attach {result.info.run}", err=True)
     elif not logs:
         click.echo("No case printed anything, or the run was imported, which brings no logs.", err=True)
+
+
+def _rendered(result: RunResult, form: str) -> str:
+    """An A/B run is shown by its verdicts. Its JSON is the whole result, which `import` takes."""
+    comparison = None if form == "json" else paired_comparison(result)
+    return render_comparison(comparison, form) if comparison else render_result(result, form)
 
 
 def _lines(samples: Iterator[Sample], form: str) -> Iterator[str]:

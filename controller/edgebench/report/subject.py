@@ -7,6 +7,7 @@ from functools import cached_property
 
 from edgebench.analysis.compare import Comparison, Row, compare_hosts
 from edgebench.analysis.outliers import Outlier, find_outliers
+from edgebench.analysis.paired import paired_comparison
 from edgebench.analysis.sides import Side, load_side, pair_with_run
 from edgebench.store import baselines
 from edgebench.store.results import traces_of
@@ -74,6 +75,8 @@ def gather(store: Store, side: Side, baseline: Side | None, threshold: float, co
     result = side.runs[-1]
     traces = {host.name: traces_of(store, result.info.run, host.name) for host in result.hosts if side.is_stored}
     outliers = find_outliers(result.hosts, threshold)
+    if baseline is None and (paired := paired_comparison(result)):
+        return Subject(result, traces, outliers, paired.threshold, paired.old, paired)
     baseline = baseline or _usual_baseline(store, result)
     if baseline is None:
         return Subject(result, traces, outliers, threshold)

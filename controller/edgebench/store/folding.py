@@ -3,6 +3,8 @@
 from edgebench_agent.core.result import HostResult, RunInfo, RunResult
 from edgebench_agent.journal.reader import JournalError
 from edgebench_agent.results.fold import Fold
+from edgebench_agent.results.measures import measures_of
+from edgebench_agent.results.paired_changes import paired_changes
 from edgebench_agent.views.results import render_result
 from edgebench_agent.views.workload_report import WorkloadReport
 from edgebench_agent.workloads.parameters import check_parameters
@@ -29,5 +31,9 @@ def fold_journal(lines: bytes, host: str, status: str, error: str | None) -> tup
 def check_showable(host: HostResult) -> None:
     for case in host.cases:
         check_parameters(workload_named(case.workload).parameters, case.params)
+    if host.paired:
+        for case, paired in zip(host.cases, host.paired.cases, strict=True):
+            paired_changes(paired.pairs, case, host.paired.sides)
+            measures_of(paired.old)
     render_result(RunResult(_NO_RUN, [host]), "table")
     list(WorkloadReport().parts(host.cases, ""))

@@ -94,7 +94,7 @@ def _fold(store: Store, run_id: str, host: str) -> tuple[HostResult, Traces]:
         traces = thin_traces(fold)
     if status != "running":
         blobs = [zlib.compress(msgspec.json.encode(part), 1) for part in (result, traces)]
-        measured = [case for case in result.cases if case.status == "ok" and case.seconds]
+        measured = [case for case in result.cases if case.status == "ok" and case.seconds and not result.paired]
         with store.transaction() as sql:
             sql.execute("BEGIN IMMEDIATE")
             # Another controller may have collected more meanwhile.

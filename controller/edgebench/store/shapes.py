@@ -80,6 +80,7 @@ SHAPES: dict[str, Any] = {
     "Capability": Annotated[str, Meta(pattern=r"^[0-9]{1,3}\.[0-9]{1,3}$")],
     "Samples": Annotated[list[Positive], Meta(min_length=1)],
     "Histogram": Annotated[list[tuple[Positive, Annotated[int, Meta(ge=1, le=2**62)]]], Meta(min_length=1)],
+    "SidesFields": dict[str, Any],
     "Estimate": dict[Name, Positive],
 }
 _LONGEST_LISTS = {"gpus": 256, "devices": 256, "unusable_devices": 256, "cases": 100_000}

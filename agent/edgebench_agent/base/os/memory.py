@@ -39,9 +39,9 @@ def available_bytes(root: Path) -> int | None:
     return min(available, int(limit) - int(used[1])) if limit.isdigit() and used else available
 
 
-def own_bytes(field: str = "VmRSS") -> int | None:
+def own_bytes(field: str = "VmRSS", process: int | str = "self") -> int | None:
     """This process's resident memory, or with VmHWM the most that it has been. Only Linux says."""
-    found = re.search(rf"{field}:\s+(\d+)", text_or_none(Path("/proc/self/status")) or "")
+    found = re.search(rf"{field}:\s+(\d+)", text_or_none(Path(f"/proc/{process}/status")) or "")
     return int(found[1]) * 1024 if found else None
 
 

@@ -1,0 +1,1 @@
+"""The job that measures two versions against each other, in pairs of fresh processes."""
