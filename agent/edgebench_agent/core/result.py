@@ -9,6 +9,7 @@ from typing import Any, Dict, Mapping
 
 from edgebench_agent.core import names
 from edgebench_agent.core.case import JUDGING_SETTINGS, Details, Params, is_gpu
+from edgebench_agent.core.profile import Profile
 from edgebench_agent.core.values import (
     Amount,
     CaseStatus,
@@ -64,6 +65,8 @@ class Energy:
 class Finding:
     code: Name
     message: Text
+    # The most of the time that a cure could save.
+    saving_ratio: Share | None = None
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,7 @@ class CaseResult:
     telemetry: list[Summary] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     limits: list[Limit] | None = None
+    profile: Profile | None = None
 
     @property
     def missed_limits(self) -> list[str]:
