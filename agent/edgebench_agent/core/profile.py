@@ -143,7 +143,10 @@ class Profile:
 _RECORDS: dict[str, Any] = {"steps": Steps, "gpu": GpuTime, "window": Window}
 _LISTS: dict[str, Any] = {
     **dict.fromkeys(("operators", "kernels", "syncs", "copies"), Timed),
-    "lines": Line, "stacks": Stack, "timeline": Slice, "processes": Process,
+    "lines": Line,
+    "stacks": Stack,
+    "timeline": Slice,
+    "processes": Process,
 }
 
 

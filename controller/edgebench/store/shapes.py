@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypedDict, get_type_hints, is_typedd
 import msgspec
 from msgspec import Meta
 
-from edgebench_agent.core import result, system
+from edgebench_agent.core import profile, result, system
 from edgebench_agent.journal import records
 
 Positive = Annotated[float, Meta(ge=1e-15, le=1e30)]
@@ -98,7 +98,7 @@ def _bounded(record: Any) -> Any:
     return msgspec.defstruct(record.__name__, fields, kw_only=True)
 
 
-for _module in (system, records, result):
+for _module in (system, profile, records, result):
     for _name, _record in vars(_module).items():
         if _name not in SHAPES and (is_typeddict(_record) or dataclasses.is_dataclass(_record)):
             SHAPES[_name] = _bounded(_record)
