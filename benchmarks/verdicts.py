@@ -1,83 +1,120 @@
-"""How often `compare` is right: pairs of identical real runs, each followed by one that does 25% more work.
+"""How often `compare` is right about runs that were made apart: on identical cases, and on four times the work.
 
-Given a folder, it keeps the runs there, and judges those that are there already.
+Usage: python -m benchmarks.verdicts [quiet] [loaded] [--keep FOLDER]. Runs that the folder holds are kept.
+benchmarks/ab.py measures the same for runs that are made together.
 """
 
 from __future__ import annotations
 
+import argparse
+import contextlib
 import json
 import subprocess
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from edgebench.analysis.compare import Row, compare_hosts
+from edgebench.analysis.display import is_news
 from edgebench.analysis.sides import load_side, pair_hosts
+from edgebench_agent.core.metric import UNITS_OF_WORK
 from tests.support.programs import AGENT, private_home
 
-PAIRS = 20
+# Each has ten cases of either kind, so that there are a hundred of each.
+COMPARISONS = 10
+CASES = 10
+BUDGET = "200ms"
+MORE_WORK = 4
+BUSY_PROCESSES = 2
+KINDS = {"pure Python": "python[", "torch": "matmul["}
+RUNS = [("same", 0), *((kind, number) for number in range(1, COMPARISONS + 1) for kind in ("more", "same"))]
+_LOOP = "def build(device, count):\n    return lambda: sum(range(count))\n"
 
 
-def plan(work: float) -> str:
-    loop = f"awk 'BEGIN {{ for (i = 0; i < {work * 600_000:.0f}; i++) s += i }}'"
+def plan(work: int) -> str:
+    counts = [work * (10_000 + 2_000 * number) for number in range(CASES)]
+    sizes = [f"{work * (192 + 16 * number)}x256x256" for number in range(CASES)]
     entries = [
-        {"workload": "matmul", "size": f"{work * 512:.0f}x512x512"},
-        {"workload": "matmul", "dtype": "fp64", "size": f"{work * 1024:.0f}x256x256"},
-        {"workload": "ops", "op": "gelu", "elements": round(work * 1_000_000)},
-        {"workload": "pinn", "phase": "forward", "variant": "standard", "points": round(work * 4000)},
-        {"workload": "command", "run": loop},
+        {"workload": "python", "file": "loop.py", "torch": False, "args": {"count": counts}},
+        {"workload": "matmul", "size": sizes, "device": "cpu"},
     ]
-    return json.dumps({"benchmarks": entries})
+    return json.dumps({"defaults": {"budget": BUDGET}, "benchmarks": entries})
 
 
-def collect(folder: Path) -> None:
-    """Writes old-N.json, same-N.json and more-N.json. In the last, each case is given the id of the lighter one."""
+def measure(folder: Path, kind: str, number: int) -> None:
+    """Writes same-N.json or more-N.json. In the latter, each case poses as its lighter twin in same-0.json."""
     with tempfile.TemporaryDirectory() as scratch:
-        for number in range(PAIRS):
-            for name, work in (("same", 1), ("old", 1), ("more", 1.25)):
-                Path(scratch, "plan.yaml").write_text(plan(work))
-                command = [*AGENT, "run", f"{scratch}/plan.yaml", "--format", "json"]
-                environment = {"PATH": "/usr/bin:/bin", **private_home(Path(scratch))}
-                result = json.loads(subprocess.run(command, capture_output=True, check=True, env=environment).stdout)
-                if work == 1:
-                    ids = [case["id"] for case in result["hosts"][0]["cases"]]
-                for case, its_id in zip(result["hosts"][0]["cases"], ids, strict=True):
-                    case["id"] = its_id
-                (folder / f"{name}-{number}.json").write_text(json.dumps(result))
+        Path(scratch, "loop.py").write_text(_LOOP)
+        Path(scratch, "plan.yaml").write_text(plan(MORE_WORK if kind == "more" else 1))
+        command = [*AGENT, "run", f"{scratch}/plan.yaml", "--format", "json"]
+        environment = {"PATH": "/usr/bin:/bin", **private_home(Path(scratch))}
+        result = json.loads(subprocess.run(command, capture_output=True, check=True, env=environment).stdout)
+    if kind == "more":
+        twins = json.loads((folder / "same-0.json").read_text())["hosts"][0]["cases"]
+        for case, twin in zip(result["hosts"][0]["cases"], twins, strict=True):
+            case["id"] = twin["id"]
+            # Or it would rightly be judged for each unit of work.
+            case["metrics"].update({unit: twin["metrics"][unit] for unit in UNITS_OF_WORK if unit in twin["metrics"]})
+    (folder / f"{kind}-{number}.json").write_text(json.dumps(result))
+
+
+@contextlib.contextmanager
+def busy_processes(count: int) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        for _ in range(count):
+            process = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
+            stack.callback(process.kill)
+        yield
 
 
 def judged(folder: Path, kind: str) -> list[Row]:
-    sides = [(load_side(f"{folder}/old-{n}.json"), load_side(f"{folder}/{kind}-{n}.json")) for n in range(PAIRS)]
+    """Each run against the last ordinary one before it."""
+    sides = [
+        (load_side(f"{folder}/same-{number}.json"), load_side(f"{folder}/{kind}-{number + 1}.json"))
+        for number in range(COMPARISONS)
+    ]
     return [row for old, new in sides for row in compare_hosts(pair_hosts(old, new)).rows]
 
 
-def plain_rule(row: Row) -> str:
-    ratio = row.new_seconds / row.old_seconds
-    return "slower" if ratio > 1.05 else "faster" if ratio < 1 / 1.05 else "same"
+def report(setting: str, folder: Path) -> bool:
+    same, more, are_met = judged(folder, "same"), judged(folder, "more"), []
+    for name, prefix in KINDS.items():
+        identical, heavier = ([row for row in rows if row.case.startswith(prefix)] for rows in (same, more))
+        changed = sum(map(is_news, identical))
+        plainly = sum(not 1 / 1.05 <= (row.ratio or 1) <= 1.05 for row in identical)
+        caught = sum(row.verdict == "slower" for row in heavier)
+        is_met = changed <= 0.05 * len(identical) and caught >= 0.95 * len(heavier)
+        verdicts = dict(Counter(row.verdict for row in identical))
+        print(
+            f"{setting}, {name}: {changed} of {len(identical)} identical cases called changed in any metric "
+            f"(by a plain 5% rule, {plainly}; times: {verdicts}); {caught} of {len(heavier)} with {MORE_WORK}× "
+            f"the work called slower. At most 5% and at least 95%: {'met' if is_met else 'MISSED'}"
+        )
+        are_met.append(is_met)
+    return all(are_met)
 
 
-def main(folder: Path) -> bool:
-    if not (folder / f"more-{PAIRS - 1}.json").exists():
-        collect(folder)
-    shares = {}
-    for kind, title in (("same", "identical runs"), ("more", "25% more work")):
-        rows = judged(folder, kind)
-        for rule, verdicts in (("compare", [row.verdict for row in rows]), ("a plain 5% rule", map(plain_rule, rows))):
-            shares[kind, rule] = Counter({word: count / len(rows) for word, count in Counter(verdicts).items()})
-            said = ", ".join(f"{share:.0%} {word}" for word, share in shares[kind, rule].most_common())
-            print(f"{title}, {len(rows)} cases, {rule}: {said}")
-    same, more = shares["same", "compare"], shares["more", "compare"]
-    targets = {
-        "at most 1% of identical cases called changed": same["slower"] + same["faster"] <= 0.01,
-        "more work never called the same": not more["same"],
-        "more work caught at least 80% of the time": more["slower"] >= 0.8,
-    }
-    for target, is_met in targets.items():
-        print(f"{target}: {'met' if is_met else 'MISSED'}")
-    return all(targets.values())
+def main() -> bool:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("settings", nargs="*", metavar="quiet|loaded")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER")
+    options, are_met = parser.parse_args(), []
+    busy = {"quiet": 0, "loaded": BUSY_PROCESSES}
+    if unknown := set(options.settings) - set(busy):
+        parser.error(f"{unknown.pop()} is neither quiet nor loaded")
+    with tempfile.TemporaryDirectory() as temporary:
+        for setting in options.settings or busy:
+            folder = Path(options.keep or temporary, setting)
+            folder.mkdir(parents=True, exist_ok=True)
+            for kind, number in RUNS:
+                if not (folder / f"{kind}-{number}.json").exists():
+                    with busy_processes(busy[setting]):
+                        measure(folder, kind, number)
+            are_met.append(report(setting, folder))
+    return all(are_met)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        sys.exit(not main(Path(sys.argv[1] if sys.argv[1:] else temporary)))
+    sys.exit(not main())

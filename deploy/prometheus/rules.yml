@@ -39,7 +39,7 @@ groups:
         expr: max by (host, device, case, baseline) (edgebench_benchmark_regressed) == 1
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.case }} on {{ $labels.host }} is slower than the baseline {{ $labels.baseline }}."
+          summary: "{{ $labels.case }} on {{ $labels.host }} is worse than the baseline {{ $labels.baseline }}."
 
       - alert: EdgebenchStaleResults
         expr: time() - max by (host) (edgebench_benchmark_last_success_timestamp_seconds) > 2 * 86400

@@ -83,6 +83,11 @@ class SyntheticRun:
             {"type": "part", "name": name, **{key: timed[key] for key in ("case", "start", "end", "iterations")}}
         )
 
+    def observed(self, case, figures=None, **round_metrics):
+        """What the round that has just ended gave."""
+        facts = {"metrics": {}, "details": {}, "figures": figures or {}, "round_metrics": round_metrics}
+        self._records.append({"type": "facts", "case": case, **facts})
+
     def done(self, case, status="ok", reason=None):
         self._records.append(
             {"type": "done", "case": case, "status": status, "reason": reason, "stop": None, "time": time.time()}

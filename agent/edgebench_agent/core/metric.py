@@ -25,6 +25,11 @@ class Metric:
     # A user's own figure. It stays in the unit that its program gave it in, whatever that is.
     is_figure: bool = False
 
+    @property
+    def grows_with_work(self) -> bool:
+        """Whether it is a cost of one iteration, and so is judged for each unit of work."""
+        return self.name == "seconds" or self.name.startswith("joules.")
+
     def format(self, value: float) -> str:
         if self.is_figure:
             digits = f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"

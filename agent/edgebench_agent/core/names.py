@@ -63,7 +63,9 @@ BENCHMARK_METRIC = _name("benchmark_metric", "Any other declared metric or figur
 BENCHMARK_INFO = _name("benchmark_info", "Always 1. The labels are the case's built-in parameters.")
 BENCHMARK_TIME = _name("benchmark_last_success_timestamp_seconds", "When the latest result was measured.")
 BENCHMARK_BASELINE = _name("benchmark_baseline_ratio", "The latest result's time over the baseline's.")
-BENCHMARK_REGRESSED = _name("benchmark_regressed", "1 if the latest result is judged slower than the baseline.")
+BENCHMARK_REGRESSED = _name(
+    "benchmark_regressed", "1 if the latest result is judged worse than the baseline in any metric."
+)
 
 SCRAPE_DURATION = _name("scrape_duration_seconds", "Time taken to gather this scrape.")
 EXPORTER_CPU = _name("exporter_cpu_seconds_total", "CPU time used by the exporter.")

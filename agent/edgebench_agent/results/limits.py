@@ -7,7 +7,7 @@ from dataclasses import replace
 from edgebench_agent.base.errors import suggest
 from edgebench_agent.core.condition import parse_condition
 from edgebench_agent.core.result import CaseResult, Limit
-from edgebench_agent.results.measures import measure_named, metric_names
+from edgebench_agent.results.measures import measure_named, memory_bound, metric_names
 
 
 def with_limits(case: CaseResult) -> CaseResult:
@@ -20,6 +20,11 @@ def with_limits(case: CaseResult) -> CaseResult:
 
 def _limit(case: CaseResult, name: str, written: str) -> Limit:
     measure = measure_named(case, name)
+    if measure is None and name == "peak_memory_bytes" and (bound := memory_bound(case)):
+        condition = parse_condition(written, bound.metric)
+        is_met = condition.sign.startswith("<") and condition.holds(bound.value)
+        said = f"{name} is below {bound.metric.format(bound.value)}, the least that can be measured"
+        return Limit(name, written, is_met, f"{said}, which {'meets' if is_met else 'does not show'} {written}")
     if measure is None:
         unmeasured = f"it was not measured. {suggest(name, metric_names(case))}"
         why = "the case was skipped." if case.status == "skipped" else unmeasured

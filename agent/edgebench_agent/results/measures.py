@@ -24,8 +24,7 @@ class Measure:
 
     @property
     def grows_with_work(self) -> bool:
-        """Whether it is a cost of one iteration, and so is judged for each unit of work."""
-        return self.metric is TIME or self.metric.name.startswith("joules.")
+        return self.metric.grows_with_work
 
     def times(self, factor: float) -> Measure:
         interval = self.interval and (self.interval[0] * factor, self.interval[1] * factor)
@@ -53,6 +52,13 @@ def measure_named(case: CaseResult, name: str) -> Measure | None:
     if metric.name in measures or not measures or name not in case.metrics:
         return measures.get(metric.name)
     return _measure(case, metric, case.metrics[name], measures[TIME.name])
+
+
+def memory_bound(case: CaseResult) -> Measure | None:
+    """For a program that was too small for its peak memory to be seen: the most that it can have been."""
+    if "peak_memory_bytes" in case.metrics or "memory_below_bytes" not in case.details or not case.seconds:
+        return None
+    return Measure(metric_named("peak_memory_bytes", case.workload, case.params), case.details["memory_below_bytes"])
 
 
 def metric_names(case: CaseResult) -> list[str]:

@@ -9,7 +9,6 @@ import shlex
 import shutil
 import signal
 import subprocess
-import sys
 import threading
 import time
 from pathlib import Path
@@ -18,15 +17,13 @@ from typing import Sequence
 from edgebench_agent.base import clock
 from edgebench_agent.base.errors import EdgebenchError, describe_exit, quoted
 from edgebench_agent.base.os.launch import SIGNALLED_STATUS
-from edgebench_agent.base.os.memory import own_bytes
+from edgebench_agent.base.os.memory import inherited_peak_bytes, peak_of_child
 from edgebench_agent.core.case import HOST_DEVICE, Case, case_id
 from edgebench_agent.plan.model import Plan
 from edgebench_agent.run.benchmarking import planned_case
 from edgebench_agent.run.cancellation import POLL_SECONDS, Cancelled, handling
 from edgebench_agent.run.context import RunContext
 from edgebench_agent.run.job import Job, new_run_info
-
-_MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
 class CannotRun(EdgebenchError):
@@ -63,8 +60,8 @@ def profile(run: RunContext) -> None:
         process.returncode = status
     journal.write_drift(0, drift.notable_ratio())
     metrics = {"cpu_seconds": usage.ru_utime + usage.ru_stime}
-    if usage.ru_maxrss * _MAXRSS_BYTES > _inherited_peak_bytes():
-        metrics["peak_memory_bytes"] = usage.ru_maxrss * _MAXRSS_BYTES
+    if peak_of_child(usage) > inherited_peak_bytes():
+        metrics["peak_memory_bytes"] = peak_of_child(usage)
     journal.write({"type": "facts", "case": 0, "metrics": metrics, "details": {"timer": "clock"}, "figures": {}})
     journal.write(
         {
@@ -86,14 +83,6 @@ def profile(run: RunContext) -> None:
         journal.write_done(0, "ok", None, stop="exit")
     if run.folder.cancel_request.exists():
         raise Cancelled
-
-
-def _inherited_peak_bytes() -> int:
-    """On Linux a child starts out with our own peak, so a smaller one of its own cannot be seen."""
-    # Not getrusage, which would give what we inherited in turn.
-    peak = own_bytes("VmHWM")
-    # The kernel's counts are approximate, by up to a few pages for each CPU.
-    return peak + 2**20 if peak else 0
 
 
 def _wait_for(process: subprocess.Popen[bytes], cancel_request: Path) -> tuple[int, resource.struct_rusage]:

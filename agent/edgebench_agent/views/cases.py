@@ -77,7 +77,7 @@ def _title(metric: Metric) -> str:
 def _with_spread(measure: Measure) -> str:
     """A user's figure has no column of its own for its interval."""
     text, interval = measure.metric.format(measure.value), measure.interval
-    if not (measure.metric.is_figure and interval and measure.value and interval[0] < interval[1]):
+    if not (measure.metric.is_figure and interval and measure.value and len(set(measure.rounds)) > 1):
         return text
     return f"{text} ±{_percent((interval[1] - interval[0]) / 2 / abs(measure.value))}"
 

@@ -12,6 +12,7 @@ from edgebench_agent.workloads.parameters import Parameter, Shape, choice, text
 # A bare pattern, or a mapping that may have `pattern`, `unit` and `better`.
 Declaration = Union[str, Mapping[str, Any]]
 _LONGEST_UNIT = 20
+_LARGEST_VALUE = 1e30
 # Names that mean something to the fold or to a view, whatever the workload.
 _BUILT_IN = re.compile(
     r"(burst_|settled_|peak_)?(flops|items|bytes|iterations)(_per_second)?|seconds|sm_count|mantissa_bits"
@@ -30,6 +31,15 @@ def parse_unit(written: str) -> str:
 def figures_parameter(**more: Parameter) -> Parameter:
     fields = {**more, "unit": Parameter(parse_unit), "better": Parameter(choice("higher", "lower"))}
     return Parameter(shape=Shape.NAMED_RECORDS, in_id=False, fields=fields)
+
+
+def figure_value(given: Any) -> float | None:
+    """Of text, a number or a tensor with one element. None unless it is a number that a result can hold."""
+    try:
+        value = float(given)
+    except (TypeError, ValueError, OverflowError, RuntimeError):
+        return None
+    return value if abs(value) <= _LARGEST_VALUE else None
 
 
 def figure_metric(name: str, declaration: Declaration, taken: Collection[str]) -> Metric:

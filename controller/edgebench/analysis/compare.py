@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from edgebench.analysis.change import typical, unpaired_ratio
-from edgebench.analysis.differences import case_differences, clock_explains, machine_slowdown, system_differences
+from edgebench.analysis.differences import case_differences, clock_explains, machine_of, system_differences
 from edgebench.analysis.metrics import MetricRow, metric_row
 from edgebench_agent.core.metric import TIME
 from edgebench_agent.core.result import REGRESSION_STATUS, CaseResult, HostResult
-from edgebench_agent.results.measures import Measure, measures_of, threshold_of, work_done
+from edgebench_agent.results.measures import Measure, measures_of, memory_bound, threshold_of, work_done
 from edgebench_agent.timing.change import THRESHOLD, Ratio
 from edgebench_agent.views.cases import case_label, unit_name
 
@@ -119,9 +119,8 @@ def unjudged_row(host: str, before: _Runs, after: _Runs, absence: str = "it was 
 
 
 def unpaired_row(host: str, old: _Runs, new: _Runs, threshold: float, is_one_machine: bool = False) -> Row:
-    """Between two machines, a difference in their own speed is the news. On one machine it is noise."""
-    slowdown = machine_slowdown(old, new) if is_one_machine else 1.0
-    return judged_row(host, old, new, threshold, lambda before, after: unpaired_ratio(before, after, slowdown))
+    machine = machine_of(old, new, is_one_machine)
+    return judged_row(host, old, new, threshold, lambda before, after: unpaired_ratio(before, after, machine))
 
 
 def judged_row(host: str, old: _Runs, new: _Runs, threshold: float, ratio_of: RatioOf) -> Row:
@@ -131,6 +130,10 @@ def judged_row(host: str, old: _Runs, new: _Runs, threshold: float, ratio_of: Ra
     unit, amounts = work_done(*(case.metrics for case in (*old, *new)))
     before, after = _by_name(old, amounts[: len(old)]), _by_name(new, amounts[len(old) :])
     old_work, new_work = amounts[len(old) - 1], amounts[-1]
+    # A program that was too small to measure on one side can still be seen to have grown or shrunk.
+    bounded = [(side, bound) for side, case in ((before, was), (after, now)) if (bound := memory_bound(case))]
+    for side, bound in bounded if len(bounded) == 1 else ():
+        side.setdefault(bound.metric.name, [bound])
 
     def ratio_for(name: str) -> Ratio | None:
         ratio = ratio_of(before[name], after[name]) if name in after else None
@@ -150,6 +153,8 @@ def judged_row(host: str, old: _Runs, new: _Runs, threshold: float, ratio_of: Ra
         reasons += [f"{name}: {ratio.doubt}" for name in undecided if (ratio := ratios[name]) and ratio.doubt]
     if old_work != new_work:
         reasons.append(f"judged per {unit_name(now, unit)}, as an iteration went from {old_work:g} to {new_work:g}")
+    if len(bounded) == 1:
+        reasons.append("the lesser peak memory is only a bound, since that program was too small to measure")
     if verdict in ("slower", "faster") and clock_explains(was, now, time.value):
         reasons.append("the clock alone explains it")
     return Row(

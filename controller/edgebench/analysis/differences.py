@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 
+from edgebench.analysis.change import Machine
 from edgebench_agent.base.units import three_digits
 from edgebench_agent.core import names
 from edgebench_agent.core.case import is_gpu
@@ -18,7 +19,6 @@ from edgebench_agent.core.result import (
     select,
 )
 from edgebench_agent.core.system import chip_name
-from edgebench_agent.timing.statistics import median
 
 _SYSTEM_FACTS = {
     **{name: name for name in ("driver", "torch", "kernel")},
@@ -56,14 +56,19 @@ def clock_explains(old: CaseResult, new: CaseResult, time_ratio: float) -> bool:
     return abs(math.log(time_ratio * after / before)) <= _UNEXPLAINED_SHARE * abs(math.log(time_ratio))
 
 
-def machine_slowdown(old: Sequence[CaseResult], new: Sequence[CaseResult]) -> float:
-    """How much longer the fixed reference took on the CPU, where nothing that was recorded says why."""
+def machine_of(old: Sequence[CaseResult], new: Sequence[CaseResult], is_one_machine: bool) -> Machine | None:
+    """None where a reference that moved is news and not noise: on another machine, a GPU, or at another clock."""
     was, now = old[-1], new[-1]
-    before, after = ([seconds for case in side for seconds in case.reference_seconds] for side in (old, new))
-    if not before or not after or is_gpu(now.device) or was.device != now.device:
-        return 1.0
-    slowdown = median(after) / median(before)
-    return 1.0 if clock_explains(was, now, slowdown) else slowdown
+    before, after = ([[*one.reference_seconds, *one.reference_before_seconds] for one in side] for side in (old, new))
+    is_noise = (is_one_machine and not is_gpu(now.device)) or _was_busy(was) or _was_busy(now)
+    if not (is_noise and all([*before, *after]) and was.device == now.device):
+        return None
+    machine = Machine.of(before, after)
+    return None if clock_explains(was, now, machine.slowdown) else machine
+
+
+def _was_busy(case: CaseResult) -> bool:
+    return any(finding.code == "device-busy" for finding in case.findings)
 
 
 def _system_facts(system: StoredSystem) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """A CI gate: a suspect case is measured again, and fails the build only if it is found out twice."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ from edgebench.analysis.compare import Comparison, Row, compare_hosts
 from edgebench.analysis.display import what_moved
 from edgebench.analysis.sides import Side, pair_with_run
 from edgebench.inventory.hosts import Host
+from edgebench_agent.base.errors import quoted
 from edgebench_agent.core.metric import TIME
 from edgebench_agent.core.result import RunResult
 from edgebench_agent.plan.model import Plan
@@ -22,7 +24,9 @@ def run_gate(
 ) -> Comparison:
     pairs = pair_with_run(baseline, result)
     first = compare_hosts(pairs, threshold)
-    if result.exit_status == 0 and not any(row.ratio for row in first.rows):
+    if not baseline.runs:
+        return _first_run(first, baseline.name, result)
+    if all(host.succeeded for host in result.hosts) and not any(row.ratio for row in first.rows):
         # A gate that compares nothing must not pass.
         problem = f"none of its cases can be compared with {baseline.name}. Set that from a run of this plan."
         return replace(first, hosts=[replace(notes, problem=problem) for notes in first.hosts])
@@ -32,6 +36,17 @@ def run_gate(
     again = {host.name: host for host in measure(*second_look(plan, hosts, suspects)).hosts}
     second = compare_hosts([(old, [again[new[-1].name]]) for old, new in pairs if new[-1].name in again], threshold)
     return confirmed(first, second)
+
+
+def _first_run(comparison: Comparison, name: str, result: RunResult) -> Comparison:
+    """Limits still hold, and --strict does not pass it."""
+    is_file = name.endswith(".json")
+    way = ["show", result.info.run, "--format", "json"] if is_file else ["baseline", "set", name, result.info.run]
+    command = f"edgebench {shlex.join(way)}" + f" > {shlex.quote(name)}" * is_file
+    note = (
+        f"There is no baseline {quoted(name)} yet, so nothing was compared. To make this run that baseline: {command}"
+    )
+    return replace(comparison, rows=[replace(row, is_undecided=True) for row in comparison.rows], notes=[note])
 
 
 def suspects_of(comparison: Comparison) -> list[Row]:

@@ -5,7 +5,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from edgebench.analysis.change import chance_bytes
 from edgebench.store.results import Point
+from edgebench_agent.core.metric import TIME, Metric
+from edgebench_agent.results.measures import work_done
 from edgebench_agent.timing.change import THRESHOLD
 from edgebench_agent.timing.statistics import median
 
@@ -17,33 +20,60 @@ _DIFFERENCE_TO_SIGMA = 1.048
 
 
 @dataclass(frozen=True)
-class History:
-    # Oldest first.
-    points: list[Point]
-    # By position: the new level over the old.
+class Series:
+    metric: Metric
+    # By position among the runs. A run may lack the metric.
+    values: dict[int, float]
+    # By position: the new level over the old. Time and energy are held against the work that was done.
     steps: dict[int, float]
 
 
+@dataclass(frozen=True)
+class History:
+    # Oldest first.
+    points: list[Point]
+    # By name, with the time first.
+    series: dict[str, Series]
+
+
 def histories(points: Sequence[Point], threshold: float = THRESHOLD) -> list[History]:
-    """One for each host, device and case. No step is looked for across a change of the workload's version."""
-    series: dict[tuple[str, str, str], list[Point]] = {}
+    """One for each host, device and case."""
+    grouped: dict[tuple[str, str, str], list[Point]] = {}
     for point in reversed(points):
-        series.setdefault((point.case, point.host, point.device), []).append(point)
-    found = []
-    for _, its in sorted(series.items()):
-        steps, offset = {}, 0
-        for _, stretch in itertools.groupby(its, key=lambda point: point.version):
-            seconds = [point.seconds for point in stretch]
-            steps.update({offset + position: ratio for position, ratio in find_steps(seconds, threshold).items()})
-            offset += len(seconds)
-        found.append(History(its, steps))
-    return found
+        grouped.setdefault((point.case, point.host, point.device), []).append(point)
+    return [_history(its, threshold) for _, its in sorted(grouped.items())]
 
 
-def find_steps(seconds: Sequence[float], threshold: float = THRESHOLD) -> dict[int, float]:
-    if len(seconds) < 2 * LASTING_RUNS:
+def _history(points: list[Point], threshold: float) -> History:
+    values = {TIME.name: {position: point.seconds for position, point in enumerate(points)}}
+    for position, point in enumerate(points):
+        for name, (value, *_) in point.more.values.items():
+            values.setdefault(name, {})[position] = value
+    _, work = work_done(*(point.more.work for point in points))
+    series = {}
+    for name, its in values.items():
+        metric = TIME if name == TIME.name else points[max(its)].more.metric(name)
+        judged = {at: value / work[at] for at, value in its.items()} if metric.grows_with_work else its
+        series[name] = Series(metric, its, _steps(points, judged, metric, threshold))
+    return History(points, series)
+
+
+def _steps(points: list[Point], values: dict[int, float], metric: Metric, threshold: float) -> dict[int, float]:
+    """None is looked for across a change of the workload's version, or among values that have no ratio."""
+    steps = {}
+    for _, stretch in itertools.groupby(values, key=lambda position: points[position].version):
+        positions = list(stretch)
+        its = [values[position] for position in positions]
+        if min(its) > 0 and min(its) < max(its):
+            smallest = max(threshold, chance_bytes(metric) / max(its))
+            steps.update({positions[at]: ratio for at, ratio in find_steps(its, smallest).items()})
+    return steps
+
+
+def find_steps(values: Sequence[float], threshold: float = THRESHOLD) -> dict[int, float]:
+    if len(values) < 2 * LASTING_RUNS:
         return {}
-    logs = [math.log(value) for value in seconds]
+    logs = [math.log(value) for value in values]
     noise = _DIFFERENCE_TO_SIGMA * median([abs(later - earlier) for earlier, later in itertools.pairwise(logs)])
     # A median of five takes out what did not last, and leaves a step where it is.
     smooth = [median(logs[max(0, min(at - 2, len(logs) - 5)) :][:5]) for at in range(len(logs))]

@@ -54,14 +54,14 @@ def metric_row(
         return MetricRow(metric.name, before, None, None, None, None, "missing", *facts)
     after = typical(new)
     if ratio is None:
-        verdict = _word(_by_difference(old, new, threshold), metric)
+        verdict = verdict_on(_by_difference(old, new, threshold), metric)
         plain = after / before if before > 0 <= after else None
         return MetricRow(metric.name, before, after, plain, None, None, verdict, *facts)
-    verdict = _word(ratio.direction(threshold), metric)
+    verdict = verdict_on(ratio.direction(threshold), metric)
     return MetricRow(metric.name, before, after, ratio.value, ratio.low, ratio.high, verdict, *facts)
 
 
-def _word(direction: Direction, metric: Metric) -> str:
+def verdict_on(direction: Direction, metric: Metric) -> str:
     if direction not in ("up", "down"):
         return direction
     if metric.better is None:

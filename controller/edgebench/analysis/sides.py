@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import difflib
 import os
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,10 +13,13 @@ from edgebench.analysis.compare import Comparison, Pair
 from edgebench.store import baselines
 from edgebench.store.result_files import parse_result, read_file
 from edgebench.store.results import result_of
-from edgebench.store.store import Store, open_store
+from edgebench.store.store import NoSuchRun, Store, open_store
 from edgebench_agent.base.errors import InputError, quoted, suggest
 from edgebench_agent.base.text import first_few
 from edgebench_agent.core.result import HostResult, RunResult
+
+# Two letters of four in each other's place are this alike.
+_ALIKE = 0.75
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Side:
         """For a heading: its label, or else its name, and its commits."""
         labels = list(dict.fromkeys(run.info.label for run in self.runs if run.info.label))
         commits = list(dict.fromkeys(run.info.commit[:8] for run in self.runs if run.info.commit))
-        is_one_run = self.name.startswith("run ") and self.is_stored
+        is_one_run = self.is_stored and self.name.startswith("run ")
         name = labels.pop() if is_one_run and labels else self.name
         known = ", ".join(first_few(part) for part in (labels, commits) if part)
         return f"{name} ({known})" if known else name
@@ -56,10 +61,26 @@ def load_side(reference: str, store: Store | None = None) -> Side:
             return Side(f"baseline {reference}", [result_of(opened, info) for info in known[reference]])
         try:
             info = opened.find_run(reference)
-        except InputError as error:
+        except NoSuchRun as error:
             nearest = f" Baselines: {', '.join(known)}." if known else ""
-            raise InputError(f"{quoted(reference)} is no file or baseline, and {error}{nearest}") from None
+            raise NoSuchRun(f"{quoted(reference)} is no file or baseline, and {error}{nearest}") from None
         return Side.of_run(result_of(opened, info))
+
+
+def load_baseline(reference: str) -> Side:
+    """A gate's first run has none yet, and gets a side with no runs. What looks like a misspelt name is refused."""
+    try:
+        return load_side(reference)
+    except NoSuchRun:
+        with open_store() as store:
+            # One that differs only in its numbers is the next of a series.
+            others = [name for name in baselines.listed(store) if re.split(r"\d+", name) != re.split(r"\d+", reference)]
+        if alike := difflib.get_close_matches(reference, others, n=1, cutoff=_ALIKE):
+            raise InputError(
+                f"{quoted(reference)} is no file or baseline. Did you mean {quoted(alike[0])}? "
+                "To start a baseline of this name, run without --baseline, and then use 'edgebench baseline set'."
+            ) from None
+        return Side(reference, [])
 
 
 def with_names(comparison: Comparison, old: Side, new: Side) -> Comparison:

@@ -32,6 +32,12 @@ def text(name: str, value: object, convert: Callable[[str], str] = parameters.te
         raise InputError(f"{name}: {error}") from None
 
 
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise wrong(name, value, "True or False")
+    return value
+
+
 def texts(name: str, value: object) -> tuple[str, ...]:
     """An empty list is refused: taken for None, it would run the plan on hosts that nobody asked for."""
     if value is None:

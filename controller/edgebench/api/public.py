@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from edgebench.analysis.best import Better, find_best
 from edgebench.analysis.compare import Comparison
 from edgebench.analysis.paired import paired_comparison
-from edgebench.analysis.sides import Side, load_side
+from edgebench.analysis.sides import Side, load_baseline, load_side
 from edgebench.api import arguments
 from edgebench.api.ab import AbRequest, ab_job
 from edgebench.api.files import write_whole
@@ -55,7 +55,7 @@ class Result:
 
     @property
     def ok(self) -> bool:
-        """No host or case failed, and the gate passed if there was one."""
+        """No host or case failed, no limit was missed, and the gate passed if there was one."""
         return not (self._result.exit_status or (self._comparison and self._comparison.exit_status))
 
     @property
@@ -113,6 +113,7 @@ def run(
     python: StrPath | None = None,
     baseline: Result | StrPath | None = None,
     threshold: float = THRESHOLD,
+    strict: bool = False,
     report: StrPath | None = None,
     ssh_config: StrPath | None = None,
     accept_new: bool = False,
@@ -124,20 +125,22 @@ def run(
 
     A host or case that fails raises nothing: see `Result.ok`, and the status and reason in its row.
     """
+    if arguments.flag("strict", strict) and baseline is None:
+        raise InputError("strict is about a comparison, so it needs a baseline.")
     label = None if label is None else arguments.text("label", label)
     threshold, patience, observer = arguments.threshold(threshold), _patience(reconnect_seconds), _observer(progress)
     with arguments.os_errors_explained():
         selection, login = _selection(hosts, inventory, limit, python), _login(ssh_config, parallel, accept_new)
         output = None if report is None else arguments.output_path("report", report)
         cases, chosen = prepare(arguments.name_or_path("plan", plan), selection, observer)
-        old = None if baseline is None else _side("baseline", baseline)
+        old = None if baseline is None else _side("baseline", baseline, load_baseline)
         with open_runner(login, patience, observer) as runner:
             outcome = runner.run(cases, chosen, label, old, threshold)
         if output:
             write_whole(output, outcome.report_page())
     if observer.failure:
         raise observer.failure
-    return Result(Side.of_run(outcome.result), outcome.comparison)
+    return Result(Side.of_run(outcome.result), outcome.comparison and replace(outcome.comparison, is_strict=strict))
 
 
 def ab(
@@ -202,18 +205,21 @@ def compare(
     new: Result | StrPath = "latest",
     *,
     threshold: float = THRESHOLD,
+    strict: bool = False,
     old_host: str | None = None,
     new_host: str | None = None,
 ) -> Comparison:
     """A verdict for each host and case. Each side is a `Result`, or anything that `load` takes."""
     old_host = None if old_host is None else arguments.text("old_host", old_host)
     new_host = None if new_host is None else arguments.text("new_host", new_host)
+    threshold, strict = arguments.threshold(threshold), arguments.flag("strict", strict)
     with arguments.os_errors_explained():
-        return compare_sides(_side("old", old), _side("new", new), arguments.threshold(threshold), old_host, new_host)
+        comparison = compare_sides(_side("old", old), _side("new", new), threshold, old_host, new_host)
+    return replace(comparison, is_strict=strict)
 
 
-def _side(name: str, given: object) -> Side:
-    return given._side if isinstance(given, Result) else load_side(arguments.name_or_path(name, given))
+def _side(name: str, given: object, find: Callable[[str], Side] = load_side) -> Side:
+    return given._side if isinstance(given, Result) else find(arguments.name_or_path(name, given))
 
 
 def _selection(hosts: object, inventory: object, limit: object, python: object) -> HostSelection:

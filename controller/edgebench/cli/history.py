@@ -1,10 +1,12 @@
 import json
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
-from edgebench.analysis.history import History, histories
+from edgebench.analysis.history import History, Series, histories
+from edgebench.analysis.metrics import verdict_on
 from edgebench.cli.runs_options import threshold_option
 from edgebench.inventory.hosts import Host
 from edgebench.inventory.load import limit_hosts
@@ -12,9 +14,9 @@ from edgebench.store.results import points
 from edgebench.store.store import open_store
 from edgebench_agent.base.errors import InputError, quoted
 from edgebench_agent.base.text import shorten
-from edgebench_agent.base.units import format_seconds
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
 from edgebench_agent.core.document import Column, Document
+from edgebench_agent.core.metric import TIME
 from edgebench_agent.views.results import format_date
 from edgebench_agent.views.text import csv_rows, document_as, rows_as
 
@@ -48,7 +50,7 @@ def history(words: tuple[str, ...], limits: tuple[str, ...], threshold: float, f
     if form == "json":
         click.echo(json.dumps({"rows": list(_records(found))}))
     elif form == "csv":
-        click.echo(csv_rows([_FIELDS, *(list(record.values()) for record in _records(found))]))
+        click.echo(_as_csv(found))
     else:
         click.echo("\n\n".join(_run_by_run(one, form) for one in found) if len(cases) == 1 else _overview(found, form))
 
@@ -58,49 +60,75 @@ def _matching(ids: set[str], words: tuple[str, ...]) -> set[str]:
     return ids & set(words) or {one for one in ids if all(word.search(one) for word in whole)}
 
 
-def _records(found: list[History]) -> Iterator[dict[str, object]]:
+def _records(found: list[History]) -> Iterator[dict[str, Any]]:
     for one in found:
+        time, *others = one.series.values()
         for position, point in enumerate(one.points):
-            facts = {**vars(point), **vars(point.info), "step": one.steps.get(position)}
-            yield {name: facts[name] for name in _FIELDS}
+            facts = {**vars(point), **vars(point.info), "step": time.steps.get(position)}
+            metrics = [
+                {"name": its.metric.name, "value": its.values[position], "step": its.steps.get(position)}
+                for its in others
+                if position in its.values
+            ]
+            yield {**{name: facts[name] for name in _FIELDS}, "metrics": metrics}
+
+
+def _as_csv(found: list[History]) -> str:
+    names = dict.fromkeys(name for one in found for name in one.series if name != TIME.name)
+    # A user's figure may be named like any of the fixed columns.
+    more = [f"{name}.{part}" for name in names for part in ("value", "step")]
+    rows = []
+    for record in _records(found):
+        cells = {f"{one['name']}.{part}": one[part] for one in record["metrics"] for part in ("value", "step")}
+        rows.append([*(record[name] for name in _FIELDS), *map(cells.get, more)])
+    return csv_rows([(*_FIELDS, *more), *rows])
+
+
+def _shown(one: History) -> list[Series]:
+    """The time, the user's figures, energy and memory, and any other metric that has a step."""
+    return [
+        its
+        for its in one.series.values()
+        if its.steps or its.metric.is_figure or its.metric.grows_with_work or its.metric.name == "peak_memory_bytes"
+    ]
 
 
 def _run_by_run(one: History, form: str) -> str:
-    longest, rows = max(point.seconds for point in one.points), []
+    shown, longest, rows = _shown(one), max(point.seconds for point in one.points), []
     for position, point in enumerate(one.points):
-        info, mark = point.info, _step(one.steps[position]) if position in one.steps else ""
+        info, mark = point.info, ", ".join(_step(its, position, True) for its in shown if position in its.steps)
         if position and point.version != one.points[position - 1].version:
             mark = f"workload version {point.version}"
         bar = "█" * round(16 * point.seconds / longest)
         when = [format_date(info.started)[:16], info.run, (info.commit or "")[:8], shorten(info.label or "", 20)]
-        rows.append([*when, format_seconds(point.seconds), bar, mark])
+        time, *others = (its.metric.format(its.values[position]) if position in its.values else "" for its in shown)
+        rows.append([*when, time, bar, *others, mark])
     columns = [
         Column("started", drop_order=3),
         Column("run", is_whole=True),
         Column("commit"),
         Column("label", drop_order=1),
+        Column("time", is_number=True),
+        Column("", drop_order=2),
+        *(Column(its.metric.name, True, 0 if its.metric.is_figure or its.steps else 4) for its in shown[1:]),
+        Column("step"),
     ]
-    columns += [Column("time", is_number=True), Column("", drop_order=2), Column("step")]
     title = " · ".join([one.points[0].host, one.points[0].device, one.points[0].case])
     heading = document_as(form, Document(title, [], level=3)) + "\n" * (form == "markdown")
     return f"{heading}\n{rows_as(form, columns, rows)}"
 
 
 def _overview(found: list[History], form: str) -> str:
+    """A line for each case's time, and one for each of the user's figures and each other metric that has a step."""
     rows = []
     for one in found:
-        last, mark = one.points[-1], ""
-        if one.steps:
-            info = one.points[max(one.steps)].info
-            mark = f"{_step(one.steps[max(one.steps)])} at {(info.commit or '')[:8] or info.started[:10]}"
-        drawn = [point.seconds for point in one.points[-_DRAWN_RUNS:]]
-        # At least a fifth of the time from bottom to top, so that noise looks flat.
-        span = max(max(drawn) - min(drawn), min(drawn) / 5)
-        line = "".join(_BARS[round((len(_BARS) - 1) * (seconds - min(drawn)) / span)] for seconds in drawn)
-        place = [shorten(last.case, 56), last.host, last.device]
-        rows.append([*place, str(len(one.points)), format_seconds(last.seconds), line, mark])
+        last, (time, *others) = one.points[-1], one.series.values()
+        others = [its for its in others if its.steps or its.metric.is_figure]
+        rows.append([shorten(last.case, 56), "time" * bool(others), last.host, last.device, *_trend(one, time)])
+        rows += [["", its.metric.name, "", "", *_trend(one, its)] for its in others]
     columns = [
         Column("case"),
+        Column("metric"),
         Column("host"),
         Column("device", drop_order=3),
         Column("runs", True, 1),
@@ -109,5 +137,20 @@ def _overview(found: list[History], form: str) -> str:
     return rows_as(form, [*columns, Column("trend", drop_order=2), Column("last step")], rows)
 
 
-def _step(ratio: float) -> str:
-    return f"{ratio:.2f}× slower" if ratio > 1 else f"{1 / ratio:.2f}× faster"
+def _trend(one: History, series: Series) -> list[str]:
+    mark = ""
+    if series.steps:
+        info = one.points[max(series.steps)].info
+        mark = f"{_step(series, max(series.steps))} at {(info.commit or '')[:8] or info.started[:10]}"
+    drawn = list(series.values.values())[-_DRAWN_RUNS:]
+    # At least a fifth of the value from bottom to top, so that noise looks flat.
+    span = max(max(drawn) - min(drawn), abs(min(drawn)) / 5) or 1
+    line = "".join(_BARS[round((len(_BARS) - 1) * (value - min(drawn)) / span)] for value in drawn)
+    return [str(len(series.values)), series.metric.format(drawn[-1]), line, mark]
+
+
+def _step(series: Series, position: int, is_named: bool = False) -> str:
+    ratio, metric = series.steps[position], series.metric
+    if metric is TIME:
+        return f"{ratio:.2f}× slower" if ratio > 1 else f"{1 / ratio:.2f}× faster"
+    return f"{metric.name} " * is_named + f"{ratio:.2f}× ({verdict_on('up' if ratio > 1 else 'down', metric)})"

@@ -7,7 +7,7 @@ import click
 
 from edgebench.analysis.compare import Comparison
 from edgebench.analysis.display import comparison_json, render_comparison
-from edgebench.analysis.sides import load_side
+from edgebench.analysis.sides import load_baseline
 from edgebench.api.hosts import HostSelection, LoginOptions
 from edgebench.api.running import open_runner, prepare
 from edgebench.cli.following import TerminalObserver, print_outcome
@@ -63,7 +63,7 @@ def run(
         click.echo(render_plan(plan, form, own_power_windows() if is_this_machine else None))
         return
     with open_runner(login, reconnect, observer) as runner:
-        outcome = runner.run(plan, hosts, label, load_side(baseline) if baseline else None, threshold, detach)
+        outcome = runner.run(plan, hosts, label, load_baseline(baseline) if baseline else None, threshold, detach)
     result, comparison = outcome.result, outcome.comparison and replace(outcome.comparison, is_strict=strict)
     status = _print_gated(result, comparison, form) if comparison else print_outcome(result, form)
     if report and not result.is_running:

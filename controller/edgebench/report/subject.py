@@ -78,7 +78,7 @@ def gather(store: Store, side: Side, baseline: Side | None, threshold: float, co
     if baseline is None and (paired := paired_comparison(result)):
         return Subject(result, traces, outliers, paired.threshold, paired.old, paired)
     baseline = baseline or _usual_baseline(store, result)
-    if baseline is None:
+    if baseline is None or not baseline.runs:
         return Subject(result, traces, outliers, threshold)
     pairs = pair_with_run(baseline, result)
     commits = _commits(baseline.runs[-1].info.commit, result.info.commit)

@@ -4,6 +4,7 @@ import functools
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -12,15 +13,37 @@ from edgebench.store.folding import fold_journal
 from edgebench.store.result_files import host_from_json
 from edgebench.store.store import NEWEST_FIRST, RUN_COLUMNS, Store
 from edgebench.store.traces import Traces, thin_traces
-from edgebench_agent.core.result import HostResult, RunInfo, RunResult
+from edgebench_agent.core.metric import TIME, UNITS_OF_WORK, WORK_RATES, Metric
+from edgebench_agent.core.result import CaseResult, HostResult, RunInfo, RunResult
+from edgebench_agent.results.measures import measures_of
 
 # The agent's layers from `results` down, which are all that a fold can run.
 _FOLD_LAYERS = ("results", "journal", "plan", "workloads", "runtimes", "devices", "core", "timing", "base")
 
 
+class MoreFigures(msgspec.Struct, array_like=True):
+    # Of one iteration, by unit.
+    work: dict[str, float]
+    # Each metric that is judged: its value, unit and direction, and whether it is a user's figure.
+    values: dict[str, tuple[float, str, Literal["lower", "higher"] | None, bool]]
+
+    @classmethod
+    def of(cls, case: CaseResult) -> "MoreFigures":
+        values = {
+            name: (one.value, one.metric.unit, one.metric.better, one.metric.is_figure)
+            for name, one in measures_of(case).items()
+            if one.metric.is_judged and name not in (TIME.name, *WORK_RATES)
+        }
+        return cls({unit: case.metrics[unit] for unit in UNITS_OF_WORK if unit in case.metrics}, values)
+
+    def metric(self, name: str) -> Metric:
+        _, unit, better, is_figure = self.values[name]
+        return Metric(name, unit, better, is_figure=is_figure)
+
+
 @dataclass(frozen=True)
 class Point:
-    """One case's figure in one run."""
+    """One case's figures in one run."""
 
     info: RunInfo
     host: str
@@ -28,6 +51,12 @@ class Point:
     case: str
     version: int
     seconds: float
+    _more: bytes
+
+    @functools.cached_property
+    def more(self) -> MoreFigures:
+        """Decoded only for the cases that are asked for."""
+        return msgspec.json.decode(self._more, type=MoreFigures)
 
 
 def result_of(store: Store, info: RunInfo) -> RunResult:
@@ -57,7 +86,7 @@ def points(store: Store, since: str = "") -> list[Point]:
     for run_id, host in stale:
         _fold(store, run_id, host)
     rows = store.query(
-        f"""SELECT {RUN_COLUMNS}, host, device, case_id, version, seconds FROM points JOIN runs ON id = run
+        f"""SELECT {RUN_COLUMNS}, host, device, case_id, version, seconds, more FROM points JOIN runs ON id = run
         WHERE started >= ? AND second_look_at IS NULL {NEWEST_FIRST}, points.rowid""",
         since,
     )
@@ -102,13 +131,15 @@ def _fold(store: Store, run_id: str, host: str) -> tuple[HostResult, Traces]:
                 sql.execute("DELETE FROM folded WHERE run = ? AND host = ?", (run_id, host))
                 sql.execute("INSERT INTO folded VALUES (?, ?, ?, ?, ?)", (run_id, host, _fold_version(), *blobs))
                 sql.executemany(
-                    "INSERT INTO points VALUES (?, ?, ?, ?, ?, ?)",
-                    [
-                        (run_id, host, one.device, one.id, one.version, one.seconds and one.seconds.median)
-                        for one in measured
-                    ],
+                    "INSERT INTO points VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    [(run_id, host, *_point(one)) for one in measured],
                 )
     return result, traces
+
+
+def _point(case: CaseResult) -> tuple[object, ...]:
+    assert case.seconds
+    return case.device, case.id, case.version, case.seconds.median, msgspec.json.encode(MoreFigures.of(case))
 
 
 @functools.cache
@@ -116,5 +147,5 @@ def _fold_version() -> int:
     agent = Path(edgebench_agent.__file__).parent
     patterns = [f"{layer}/**/*.{kind}" for layer in _FOLD_LAYERS for kind in ("py", "json")]
     files = [file for pattern in patterns for file in sorted(agent.glob(pattern))]
-    files.append(Path(__file__).with_name("traces.py"))
+    files += [Path(__file__), Path(__file__).with_name("traces.py")]
     return zlib.crc32(b"".join(file.read_bytes() for file in files))

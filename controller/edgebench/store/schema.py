@@ -46,6 +46,12 @@ MIGRATIONS = (
         )""",
         "CREATE INDEX points_by_host ON points (run, host)",
     ),
+    (
+        # The cache is made anew, with each case's work and other metrics beside its time, as JSON.
+        "DELETE FROM points",
+        "DELETE FROM folded",
+        "ALTER TABLE points ADD COLUMN more BLOB NOT NULL DEFAULT ''",
+    ),
 )
 FORMAT = len(MIGRATIONS)
 

@@ -41,6 +41,7 @@ class Details(TypedDict, total=False):
     threads: Count
     first_throttle_reason: Name
     discarded_rounds: Count
+    memory_below_bytes: Positive
     calls: Count
     best_cpu_clock_hertz: Positive
     best_gpu_clock_hertz: Positive

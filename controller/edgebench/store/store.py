@@ -25,6 +25,10 @@ RUN_COLUMNS = "id, plan, label, started, git_commit"
 NEWEST_FIRST = "ORDER BY started DESC, runs.rowid DESC"
 
 
+class NoSuchRun(InputError):
+    pass
+
+
 @dataclass(frozen=True)
 class RunSummary:
     info: RunInfo
@@ -145,7 +149,7 @@ class Store:
             chosen = f"SELECT {RUN_COLUMNS} FROM runs WHERE second_look_at IS NULL OR id = ? {NEWEST_FIRST}"
             runs = [RunInfo(*row) for row in sql.execute(chosen, (reference,))]
         if not runs:
-            raise InputError(f"{self._path} holds no runs yet. Make one with 'edgebench run'.")
+            raise NoSuchRun(f"{self._path} holds no runs yet. Make one with 'edgebench run'.")
         named = [info for info in runs if reference in (info.run, "latest")] or [
             info for info in runs if info.label == reference
         ]
@@ -157,7 +161,7 @@ class Store:
         if prefixed:
             listed = ", ".join(info.run for info in prefixed[:5])
             raise InputError(f"{quoted(reference)} starts {len(prefixed)} runs, such as {listed}. Give more of the id.")
-        raise InputError(f"no run has the id or label {quoted(reference)}. 'edgebench runs' lists them.")
+        raise NoSuchRun(f"no run has the id or label {quoted(reference)}. 'edgebench runs' lists them.")
 
     def query(self, statement: str, *parameters: object) -> list[Any]:
         with self.transaction() as sql:

@@ -158,7 +158,8 @@ def test_a_gate_that_compares_nothing_does_not_pass(tmp_path):
     store_run(tmp_path, "other", board())
     plan = write_plan(tmp_path, "benchmarks: [{workload: command, run: 'true', budget: 30ms}]")
     assert "none of its cases can be compared" in call(CONTROLLER, "run", plan, "--baseline", "other", status=1).stdout
-    assert "is no file or baseline" in call(CONTROLLER, "run", plan, "--baseline", "mian", status=2).stderr
+    call(CONTROLLER, "baseline", "set", "main", "other")
+    assert "Did you mean 'main'?" in call(CONTROLLER, "run", plan, "--baseline", "mian", status=2).stderr
     assert len(as_json("runs")) == 2
 
 

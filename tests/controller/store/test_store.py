@@ -32,6 +32,8 @@ def test_a_store_of_format_3_opens_whole_and_its_cache_is_made_anew(home):
     ]
     (row,) = json.loads(call(CONTROLLER, "compare", "main", "first", "--format", "json").stdout)["rows"]
     assert (row["case"], row["verdict"]) == ("matmul[dtype=fp32,size=4096]", "same")
+    points = json.loads(call(CONTROLLER, "history", "matmul", "--format", "json").stdout)["rows"]
+    assert [one["name"] for one in points[0]["metrics"]] == ["mantissa_bits"]
     assert "The loss is improving" in call(CONTROLLER, "show", "tracked").stdout
     assert "command[run=true]" in call(CONTROLLER, "attach", "waiting", "--format", "csv").stdout
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import resource
+import subprocess
 import sys
 from pathlib import Path
 from typing import Callable
@@ -57,3 +59,25 @@ def watch_peak() -> Callable[[], int | None]:
         return peak - before if peak and before and peak != earlier_peak else None
 
     return rise
+
+
+def peak_of_child(usage: resource.struct_rusage) -> int:
+    """The most that was resident in the largest of its processes. See `inherited_peak_bytes`."""
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def inherited_peak_bytes() -> int:
+    """On Linux a child starts out with our own peak, so a smaller one of its own cannot be seen."""
+    # Not getrusage, which would give what we inherited in turn.
+    peak = own_bytes("VmHWM")
+    # The kernel's counts are approximate, by up to a few pages for each CPU.
+    return peak + 2**20 if peak else 0
+
+
+def reap(process: subprocess.Popen[bytes], wait: bool) -> int | None:
+    """As `poll` or `wait`, but gives the process's peak memory once it has ended."""
+    pid, status, usage = os.wait4(process.pid, 0 if wait else os.WNOHANG)
+    if not pid:
+        return None
+    process.returncode = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+    return peak_of_child(usage)

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import math
 import os
 import re
 import select
@@ -9,9 +8,10 @@ import sys
 from typing import Mapping
 
 from edgebench_agent.base.errors import describe_exit, last_line, quoted
+from edgebench_agent.base.os.memory import inherited_peak_bytes, reap
 from edgebench_agent.core.case import Params
 from edgebench_agent.core.task import Context, Facts, Failure, Task
-from edgebench_agent.workloads.figures import Declaration
+from edgebench_agent.workloads.figures import Declaration, figure_value
 
 _KEPT_OUTPUT_BYTES = 2**20
 _EXIT_POLL_SECONDS = 0.01
@@ -21,25 +21,27 @@ _FIRST_FOLDER = os.open(".", getattr(os, "O_PATH", os.O_RDONLY))
 def build(params: Params, context: Context) -> Task:
     environment = {**os.environ, **params["env"]} if "env" in params else None
     os.chdir(context.files if "files" in params else _FIRST_FOLDER)
-    last_output = b""
+    last_output, peak_bytes = b"", 0
 
     def run() -> None:
-        nonlocal last_output
+        nonlocal last_output, peak_bytes
         # The first run is warm-up, so it can be logged as it goes. One that hangs has then said where.
         is_first = "has_run" not in context.memo
         context.memo["has_run"] = True
-        last_output = _run_once(params["run"], environment, is_first)
+        last_output, peak_bytes = _run_once(params["run"], environment, is_first)
 
     def observe() -> Facts:
         _log(last_output)
-        if "figures" not in params:
-            return Facts()
-        return Facts(figures=_figures(params["figures"], last_output.decode(errors="replace")))
+        figures = _figures(params["figures"], last_output.decode(errors="replace")) if "figures" in params else {}
+        if peak_bytes > (floor := inherited_peak_bytes()):
+            return Facts(round_metrics={"peak_memory_bytes": peak_bytes}, figures=figures)
+        return Facts(details={"memory_below_bytes": floor}, figures=figures)
 
     return Task(run, observe=observe)
 
 
-def _run_once(command: str, environment: Mapping[str, str] | None, is_logged: bool) -> bytes:
+def _run_once(command: str, environment: Mapping[str, str] | None, is_logged: bool) -> tuple[bytes, int]:
+    """Its output and its peak memory."""
     with subprocess.Popen(
         ["/bin/sh", "-c", command],
         stdout=subprocess.PIPE,
@@ -48,14 +50,14 @@ def _run_once(command: str, environment: Mapping[str, str] | None, is_logged: bo
         # With this and no cwd, it is started by posix_spawn, in a time that does not depend on the worker's size.
         close_fds=False,
     ) as process:
-        output = _drain(process, is_logged)
+        output, peak_bytes = _drain(process, is_logged)
     if process.returncode:
         if not is_logged:
             _log(output)
         line = last_line(output.decode(errors="replace"))
         said = f": {line[:300]}" if line else " and printed nothing."
         raise Failure(f"the command {describe_exit(process.returncode)}{said}")
-    return output
+    return output, peak_bytes
 
 
 def _log(output: bytes) -> None:
@@ -63,12 +65,13 @@ def _log(output: bytes) -> None:
     sys.stdout.buffer.write(output.partition(b"\n")[2] if len(output) == _KEPT_OUTPUT_BYTES else output)
 
 
-def _drain(process: subprocess.Popen[bytes], is_logged: bool) -> bytes:
-    """The end of the output. A child left in the background may hold the pipe open, so its exit counts too."""
+def _drain(process: subprocess.Popen[bytes], is_logged: bool) -> tuple[bytes, int]:
+    """The end of the output, and the peak memory. A child left behind may hold the pipe open, so exit counts too."""
     assert process.stdout
     output = bytearray()
-    exited = False
+    peak_bytes = None
     while True:
+        exited = peak_bytes is not None
         if select.select([process.stdout], [], [], 0 if exited else _EXIT_POLL_SECONDS)[0]:
             chunk = os.read(process.stdout.fileno(), _KEPT_OUTPUT_BYTES)
             if is_logged:
@@ -80,8 +83,8 @@ def _drain(process: subprocess.Popen[bytes], is_logged: bool) -> bytes:
                 break
         if exited:
             break
-        exited = process.poll() is not None
-    return bytes(output)
+        peak_bytes = reap(process, wait=False)
+    return bytes(output), (peak_bytes if exited else reap(process, wait=True)) or 0
 
 
 def _figures(declared: Mapping[str, Declaration], output: str) -> dict[str, float]:
@@ -91,10 +94,8 @@ def _figures(declared: Mapping[str, Declaration], output: str) -> dict[str, floa
         matches = re.findall(pattern, output, re.MULTILINE)
         if not matches:
             raise Failure(f"figure '{name}': {quoted(pattern)} matches nothing. The output ends {output[-100:]!r}.")
-        try:
-            figures[name] = float(matches[-1])
-        except ValueError:
-            figures[name] = math.nan
-        if not math.isfinite(figures[name]):
+        value = figure_value(matches[-1])
+        if value is None:
             raise Failure(f"figure '{name}': {quoted(matches[-1])} is not a number. Narrow the pattern's group.")
+        figures[name] = value
     return figures

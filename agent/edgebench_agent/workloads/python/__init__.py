@@ -3,6 +3,7 @@
 from edgebench_agent.core.case import Params
 from edgebench_agent.runtimes.registry import PROCESS, TORCH
 from edgebench_agent.workloads.definition import Workload
+from edgebench_agent.workloads.figures import figures_parameter
 from edgebench_agent.workloads.parameters import Parameter, Shape, flag, relative_path, text
 from edgebench_agent.workloads.single_calls import CALL_METRICS, RATE, rate_words
 
@@ -20,6 +21,7 @@ WORKLOAD = Workload(
         "function": Parameter(text, default="build"),
         "args": Parameter(shape=Shape.NAMED_DATA),
         "files": Parameter(relative_path, shape=Shape.LIST, in_id=False),
+        "figures": figures_parameter(),
         "torch": Parameter(flag),
         "rate": RATE,
     },

@@ -13,6 +13,7 @@ from edgebench_agent.base.errors import suggest
 from edgebench_agent.base.os.memory import watch_peak
 from edgebench_agent.core.case import Params, is_gpu
 from edgebench_agent.core.task import Context, Facts, Failure, SingleCalls, Task
+from edgebench_agent.workloads.python.figures import figure_reader
 
 # Not the file's own name, which might be that of a module already in use.
 _MODULE_NAME = "edgebench_users_workload"
@@ -33,11 +34,12 @@ def build(params: Params, context: Context) -> Task:
         raise Failure(f"{file}: {name}() returned {type(run).__name__}. Return the function to time.")
     flops, items, moved = (_declared(run, unit, file) for unit in ("flops", "items", "bytes"))
     loaded = Facts({"load_seconds": time.perf_counter() - began})
+    figures = figure_reader(run, params.get("figures", ()), file)
 
     def observe() -> Facts:
         # On a GPU, torch's own count takes its place.
         rise = memory_rise() if not is_gpu(context.device) else None
-        return Facts({"peak_memory_bytes": rise} if rise else {})
+        return Facts({"peak_memory_bytes": rise} if rise else {}, figures=figures())
 
     return Task(
         run,
