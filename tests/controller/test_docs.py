@@ -12,7 +12,9 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def test_every_plan_in_the_docs_and_examples_is_valid():
-    blocks = [block for page in PAGES for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)]
+    # That page's plan needs the reader's own program. tests/end_to_end/test_ci.py runs it.
+    pages = [page for page in PAGES if page.name != "ci.md"]
+    blocks = [block for page in pages for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)]
     plans = [parse_plan(block.encode(), ROOT / "examples/doc.yaml") for block in blocks if "benchmarks:" in block]
     plans += [load_plan(str(path)) for path in ROOT.glob("examples/*.yaml") if path.stem != "inventory"]
     assert len(plans) >= 6

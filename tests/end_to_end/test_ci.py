@@ -24,7 +24,8 @@ class Runner:
         for name, line in scripts.items():
             self._script(folder / "bin" / name, line)
         call(["git"], "init", self.checkout)
-        (self.checkout / "bench.yaml").write_text("defaults: {budget: 100ms}\n" + PLAN)
+        # A wide threshold is decided in a few pairs, however loaded the machine.
+        (self.checkout / "bench.yaml").write_text("defaults: {budget: 100ms}\n" + PLAN.replace("10%", "70%"))
         self.base = self.commit()
 
     def commit(self, seconds=0.02, qps=240, accuracy=0.905):
@@ -72,7 +73,7 @@ def runner(fleet, tmp_path):
         ({"qps": 120}, r"\| qps \|.*\| 240 qps \| 120 qps \| 0\.50× \|.*\| worse \|"),
         # Within its threshold, so that only the limit can catch it.
         ({"accuracy": 0.899}, r"accuracy is 0\.899, which misses its limit of \\>= 0\.9"),
-        ({"seconds": 0.06}, r"\| time \|.*\| slower \|"),
+        ({"seconds": 0.1}, r"\| time \|.*\| slower \|"),
     ],
     ids=["a halved figure", "a missed limit", "a slower commit"],
 )

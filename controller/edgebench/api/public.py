@@ -168,8 +168,7 @@ def ab(
 
     `old` and `new` are each a git revision or a folder, and by default the working tree.
     """
-    if not isinstance(strict, bool):
-        raise arguments.wrong("strict", strict, "True or False")
+    strict = arguments.flag("strict", strict)
     request = AbRequest(
         arguments.name_or_path("plan", plan),
         None if old is None else arguments.name_or_path("old", old),
@@ -234,8 +233,7 @@ def _python(name: str, given: object) -> str | None:
 
 
 def _login(ssh_config: object, parallel: object, accept_new: object) -> LoginOptions:
-    if not isinstance(accept_new, bool):
-        raise arguments.wrong("accept_new", accept_new, "True or False")
+    accept_new = arguments.flag("accept_new", accept_new)
     logins = arguments.number("parallel", parallel, lambda n: n >= 1 and n.is_integer(), "a whole number from 1")
     return LoginOptions(arguments.existing_path("ssh_config", ssh_config), int(logins), accept_new)
 
