@@ -39,6 +39,7 @@ class Metric:
 
 # The time of one iteration. A result holds it beside its metrics, not among them.
 TIME = Metric("seconds", "s", "lower", "time")
+ENERGY_PER_ITEM = "joules_per_item"
 # Where a case declares several, its time is judged for the first of them.
 UNITS_OF_WORK = ("items", "flops", "bytes")
 WORK_RATES = {f"{unit}_per_second": unit for unit in UNITS_OF_WORK}
@@ -58,6 +59,9 @@ _UNITS_BY_ENDING = {
     "_bytes": "B",
     "_ratio": "%",
     "_hertz": "Hz",
+    "_watts": "W",
+    "_celsius": "°C",
+    ENERGY_PER_ITEM: "J",
 }
 
 
@@ -66,4 +70,6 @@ def undeclared_metric(name: str) -> Metric:
     if name.startswith("joules."):
         return Metric(name, "J", "lower", f"{name.partition('.')[2]} energy")
     unit = next((unit for ending, unit in _UNITS_BY_ENDING.items() if name.endswith(ending)), "")
-    return Metric(name, unit, "higher" if unit.endswith("/s") else "lower" if unit in ("s", "B") else None)
+    return Metric(
+        name, unit, "higher" if unit.endswith("/s") else "lower" if unit in ("s", "B", "J", "W", "°C") else None
+    )

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Mapping, Sequence
+from typing import Callable, Mapping, Sequence
 
-from edgebench_agent.core.metric import TIME, UNITS_OF_WORK, WORK_RATES, Metric, undeclared_metric
-from edgebench_agent.core.result import CaseResult
+from edgebench_agent.core.metric import ENERGY_PER_ITEM, TIME, UNITS_OF_WORK, WORK_RATES, Metric, undeclared_metric
+from edgebench_agent.core.result import CaseResult, hottest_celsius, own_view, power_watts
 from edgebench_agent.plan.judging import EVERY_METRIC
 from edgebench_agent.results.sustained import settled_rounds
 from edgebench_agent.timing.statistics import median
 from edgebench_agent.workloads.registry import figure_metrics, metric_named, metrics_of
+
+_WIDEST_SCOPE_FIRST = ("module", "gpu", "cpu")
+_CONDITIONS: dict[str, Callable[[CaseResult], float | None]] = {
+    "power_watts": power_watts,
+    "temperature_celsius": lambda case: hottest_celsius(case.telemetry),
+}
 
 
 @dataclass(frozen=True)
@@ -46,12 +52,23 @@ def measures_of(case: CaseResult) -> dict[str, Measure]:
     return {one.metric.name: one for one in found}
 
 
-def measure_named(case: CaseResult, name: str) -> Measure | None:
-    """One of `measures_of`, or any other of the case's `metrics`, such as `flops_per_second`."""
+def measure_named(case: CaseResult, name: str, scope: str | None = None) -> Measure | None:
+    """One of `measures_of`, any other of the case's `metrics`, its power or heat, or its energy per item in a scope."""
     measures, metric = measures_of(case), metric_named(name, case.workload, case.params, case.figures or ())
-    if metric.name in measures or not measures or name not in case.metrics:
+    if metric.name in measures or not measures:
         return measures.get(metric.name)
-    return _measure(case, metric, case.metrics[name], measures[TIME.name])
+    if name in case.metrics:
+        return _measure(case, metric, case.metrics[name], measures[TIME.name])
+    if name == ENERGY_PER_ITEM:
+        energy, items = measures.get(f"joules.{scope or widest_scope([case])}"), case.metrics.get("items")
+        return replace(energy.times(1 / items), metric=metric) if energy and items else None
+    value = _CONDITIONS[name](own_view(case)) if name in _CONDITIONS else None
+    return None if value is None else Measure(metric, value)
+
+
+def widest_scope(cases: Sequence[CaseResult]) -> str:
+    scopes = sorted({energy.scope for case in cases for energy in case.energy})
+    return next((scope for scope in (*_WIDEST_SCOPE_FIRST, *scopes) if scope in scopes), "")
 
 
 def memory_bound(case: CaseResult) -> Measure | None:
@@ -63,7 +80,8 @@ def memory_bound(case: CaseResult) -> Measure | None:
 
 def metric_names(case: CaseResult) -> list[str]:
     """All that `measure_named` finds."""
-    return list({**measures_of(case), **case.metrics})
+    more = [name for name in (ENERGY_PER_ITEM, *_CONDITIONS) if measure_named(case, name)]
+    return list(dict.fromkeys([*measures_of(case), *case.metrics, *more]))
 
 
 def work_done(*cases: Mapping[str, float]) -> tuple[str, list[float]]:

@@ -1,27 +1,20 @@
 """The best case on each host, by one metric and within the user's limits."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from edgebench_agent.base.errors import InputError, quoted, suggest
 from edgebench_agent.base.text import counted
 from edgebench_agent.core.condition import parse_condition, split_condition
-from edgebench_agent.core.metric import Metric
-from edgebench_agent.core.result import CaseResult, HostResult, hottest_celsius, own_view, power_watts
-from edgebench_agent.results.measures import Measure, measure_named, metric_names
+from edgebench_agent.core.metric import ENERGY_PER_ITEM, Metric
+from edgebench_agent.core.result import CaseResult, HostResult
+from edgebench_agent.results.measures import Measure, measure_named, metric_names, widest_scope
 from edgebench_agent.timing.change import THRESHOLD
 from edgebench_agent.views.cases import case_label
 
 Better = Literal["lower", "higher"]
-
-_PER_ITEM = "joules_per_item"
-_WIDEST_SCOPE_FIRST = ("module", "gpu", "cpu")
-_CONDITIONS: dict[Metric, Callable[[CaseResult], float | None]] = {
-    Metric("power_watts", "W", "lower"): power_watts,
-    Metric("temperature_celsius", "°C", "lower"): lambda case: hottest_celsius(case.telemetry),
-}
 
 
 @dataclass(frozen=True)
@@ -71,43 +64,21 @@ def find_best(
 def _metric_named(hosts: Sequence[HostResult], name: str) -> Metric:
     cases = [(host, case) for host in hosts for case in host.cases if case.status == "ok"]
     for host, case in cases:
-        if found := _measure(case, name, _widest_scope(host)):
+        if found := measure_named(case, name, widest_scope(host.cases)):
             return found.metric
     if not cases:
         raise InputError("no case of this run was measured. 'edgebench show' says why.")
     known = {name for _, case in cases for name in metric_names(case)}
-    known.update(
-        name
-        for name in (_PER_ITEM, *(one.name for one in _CONDITIONS))
-        if any(_measure(case, name, _widest_scope(host)) for host, case in cases)
-    )
     raise InputError(f"no case of this run has {quoted(name)}. {suggest(name, sorted(known))}")
 
 
-def _widest_scope(host: HostResult) -> str:
-    """One for all its cases, because the energies of different scopes cannot be ranked together."""
-    scopes = sorted({energy.scope for case in host.cases for energy in case.energy})
-    return next((scope for scope in (*_WIDEST_SCOPE_FIRST, *scopes) if scope in scopes), "")
-
-
-def _measure(case: CaseResult, name: str, scope: str) -> Measure | None:
-    if found := measure_named(case, name):
-        return found
-    if name == _PER_ITEM:
-        energy, items = measure_named(case, f"joules.{scope}"), case.metrics.get("items")
-        return replace(energy.times(1 / items), metric=Metric(name, "J", "lower")) if energy and items else None
-    for metric, read in _CONDITIONS.items():
-        if metric.name == name and (value := read(own_view(case))) is not None:
-            return Measure(metric, value)
-    return None
-
-
 def _winner(host: HostResult, by: str, metric: Metric, limits: Sequence[_Limit]) -> Winner:
-    scope = _widest_scope(host)
+    # One for all its cases, because the energies of different scopes cannot be ranked together.
+    scope = widest_scope(host.cases)
     ranked: list[tuple[Measure, CaseResult]] = []
     left_out: Counter[str] = Counter()
     for case in host.cases:
-        measure = _measure(case, by, scope)
+        measure = measure_named(case, by, scope)
         why = _why_left_out(case, limits, scope) or (None if measure else f"no {by}")
         if measure and not why:
             ranked.append((measure, case))
@@ -118,7 +89,7 @@ def _winner(host: HostResult, by: str, metric: Metric, limits: Sequence[_Limit])
         return Winner(host.name, notes=notes or [": ".join(filter(None, [host.status, host.error or "no cases."]))])
     ranked.sort(key=lambda one: one[0].value, reverse=metric.better == "higher")
     measure, case = ranked[0]
-    notes += [f"Energy is for the scope {scope}."] * (by == _PER_ITEM)
+    notes += [f"Energy is for the scope {scope}."] * (by == ENERGY_PER_ITEM)
     winner = Winner(host.name, case.id, measure.value, case.device, case_label(case.workload, case.params))
     notes = [*_doubtful_limits(case, limits, scope), *notes]
     if len(ranked) == 1:
@@ -139,7 +110,7 @@ def _why_left_out(case: CaseResult, limits: Sequence[_Limit], scope: str) -> str
     if case.missed_limits:
         return "missed the plan's 'require'"
     for limit in limits:
-        measure = _measure(case, limit.name, scope)
+        measure = measure_named(case, limit.name, scope)
         if measure is None:
             return f"no {limit.name}"
         if not limit.holds(measure, measure.value):
@@ -149,7 +120,7 @@ def _why_left_out(case: CaseResult, limits: Sequence[_Limit], scope: str) -> str
 
 def _doubtful_limits(case: CaseResult, limits: Sequence[_Limit], scope: str) -> Iterator[str]:
     for limit in limits:
-        measure = _measure(case, limit.name, scope)
+        measure = measure_named(case, limit.name, scope)
         if measure and measure.interval and not all(limit.holds(measure, end) for end in measure.interval):
             low, high = map(measure.metric.format, measure.interval)
             yield f"It may miss {limit.name} {limit.written} in another run: its interval is {low} to {high}."

@@ -79,6 +79,8 @@ def verdicts(comparison):
         ({}, {"qps": 170, "seconds": 0.011, "threshold": {"default": 0.2}}, {}, 0, 0),
         ({}, {"qps": 194, "threshold": {"default": 0.2, "qps": 0.02}}, {"qps": "worse"}, 3, 3),
         ({}, {"require": {"qps": [">= 300"]}}, {}, 3, 3),
+        ({}, {"require": {"power_watts": ["< 9W"]}}, {}, 3, 3),
+        ({}, {"items": 2, "require": {"power_watts": ["< 11W"], "joules_per_item": ["< 60mJ"]}}, {}, 0, 0),
     ],
 )
 def test_each_metric_has_its_verdict_and_the_status_covers_all(old, new, said, status, strict_status):
