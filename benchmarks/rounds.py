@@ -24,6 +24,7 @@ from edgebench_agent.run.measurement import Measurement
 from edgebench_agent.run.sampler import Sampler
 from edgebench_agent.run.secrets import Secrets
 from edgebench_agent.run.worker_client import WorkerClient
+from edgebench_agent.timing.calls import percentile
 from edgebench_agent.timing.statistics import median
 
 
@@ -35,10 +36,12 @@ def rounds_of(round_seconds: float, **entry: object) -> Iterator[Callable[[], fl
 
 
 @contextlib.contextmanager
-def sampler_and_rounds(round_seconds: float, **entry: object) -> Iterator[tuple[Sampler, Callable[..., float]]]:
-    """The same, but with the sampler not yet running."""
+def sampler_and_rounds(
+    round_seconds: float, files: Path | None = None, **entry: object
+) -> Iterator[tuple[Sampler, Callable[..., float]]]:
+    """The same, but with the sampler not yet running. `files` is the folder of those that the case names."""
     entry = {**entry, "budget": round_seconds * ROUNDS_IN_BUDGET, "timeout": "1h"}
-    plan = parse_plan(json.dumps({"benchmarks": [entry]}).encode(), Path("benchmark"))
+    plan = parse_plan(json.dumps({"benchmarks": [entry]}).encode(), (files or Path()) / "benchmark")
     latest: dict[str, Record] = {}
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -46,17 +49,21 @@ def sampler_and_rounds(round_seconds: float, **entry: object) -> Iterator[tuple[
         journal = JournalWriter(file.fileno(), lambda record: latest.update({record["type"]: record}))
         sampler = Sampler(stack.enter_context(contextlib.closing(SensorSet())), journal, plan.sample_interval_seconds)
         place, secrets = RunFolder(folder), Secrets({})
+        if files:
+            place.files.symlink_to(files)
         cancellation, logs = Cancellation(place.cancel_request), CaseLogs(place, secrets)
         worker = WorkerClient(RunContext(new_job(plan), place, journal, sampler, cancellation, {}, secrets, logs))
         stack.callback(worker.stop)
         measurement = Measurement(0, plan.cases[0], worker_kind(plan.cases[0], os.environ), worker, sampler, journal)
 
-        def one_round(mean: bool = False) -> float:
+        def one_round(mean: bool = False, percent: int | None = None) -> float:
             measurement.take_turn()
             if measurement.status not in (None, "ok"):
                 raise SystemExit(f"{plan.cases[0].id}: {latest['done']}")
-            # A median of the blocks would hide a disturbance that hits only a few of them.
             timed = latest["round"]
+            if percent:
+                return percentile(timed["calls"]["latencies"], percent)
+            # A median of the blocks would hide a disturbance that hits only a few of them.
             return sum(timed["samples"]) / len(timed["samples"]) if mean else median(timed["samples"])
 
         one_round()

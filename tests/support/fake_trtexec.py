@@ -4,6 +4,8 @@ It refuses the flags that this version lacks. Its answers are ONNX Runtime's, ro
 are synthetic: 2 ms in fp32 and 1 ms otherwise, 0.25 ms for each copy, and 30 ms more for a process's first call.
 """
 
+import collections
+import hashlib
 import json
 import os
 import sys
@@ -20,6 +22,9 @@ FLAGS = {
     *(["bf16"] if 9000 <= VERSION < 110000 else []),
     *(["fp16", "int8"] if VERSION < 110000 else ["includeDataTransfers", "noCudaGraph", "noSpinWait"]),
 }
+# Its threads would double the cost of importing NumPy.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+Node = collections.namedtuple("Node", "name op_type input output is_known")
 ON_THE_DLA = ("Conv", "Relu")
 
 
@@ -36,17 +41,36 @@ def pairs(text):
     return dict(pair.rsplit(":", 1) for pair in text.split(",") if pair)
 
 
-def build(flags):
+def remembered(work, files, *arguments):
+    """Importing onnx or ONNX Runtime is most of what a call costs, and most calls ask the same."""
+    key = hashlib.sha256(repr([work.__name__, [Path(file).read_bytes() for file in files], arguments]).encode())
+    memo = Path(os.environ["FAKE_TENSORRT_MEMO"], key.hexdigest())
+    if not memo.exists():
+        memo.write_text(json.dumps(work(files, *arguments)))
+    return json.loads(memo.read_text())
+
+
+def read_graph(files):
     import onnx
 
-    graph = onnx.load(flags["onnx"]).graph
+    graph = onnx.load(files[0]).graph
     inputs = {one.name: one.type.tensor_type for one in graph.input}
-    dimensions = {name: [size.dim_value or None for size in one.shape.dim] for name, one in inputs.items()}
+    return (
+        {name: [size.dim_value or None for size in one.shape.dim] for name, one in inputs.items()},
+        {name: onnx.helper.tensor_dtype_to_np_dtype(one.elem_type).name for name, one in inputs.items()},
+        {one.name: one.data_type for one in graph.initializer},
+        [(one.name, one.op_type, [*one.input], [*one.output], onnx.defs.has(one.op_type)) for one in graph.node],
+    )
+
+
+def build(flags):
+    dimensions, types, weights, listed = remembered(read_graph, [flags["onnx"]])
+    nodes = [Node(*node) for node in listed]
     if "shapes" in flags and not any(None in shape for shape in dimensions.values()):
         fail("Static model does not take explicit shapes since the shape of inference tensors will be determined by it")
-    known = {*inputs, *(one.name for one in graph.initializer)}
-    for node in graph.node:
-        if not onnx.defs.has(node.op_type):
+    known = {*dimensions, *weights}
+    for node in nodes:
+        if not node.is_known:
             say(f"[TRT] No {'checker' if VERSION > 9000 else 'importer'} registered for op: {node.op_type}. Attempting")
             fail("[TRT] ModelImporter.cpp:773: While parsing node number 4")
         if not known.issuperset(node.input):
@@ -54,10 +78,10 @@ def build(flags):
         known.update(node.output)
     if failure := os.environ.get("FAKE_TENSORRT_FAILS"):
         fail(failure)
-    is_narrow = bool({"fp16", "bf16", "int8"} & set(flags)) or any(one.data_type == 10 for one in graph.initializer)
-    layers = [node.name for node in graph.node]
+    is_narrow = bool({"fp16", "bf16", "int8"} & set(flags)) or 10 in weights.values()
+    layers = [node.name for node in nodes]
     if "useDLACore" in flags:
-        off = [node for node in graph.node if node.op_type not in ON_THE_DLA]
+        off = [node for node in nodes if node.op_type not in ON_THE_DLA]
         if not is_narrow or (off and "allowGPUFallback" not in flags):
             fail("[TRT] Network validation failed: the DLA cannot run it")
         for layer, kind in [("(Unnamed Layer* 3) [Constant]", "CONSTANT"), *((one.name, one.op_type) for one in off)]:
@@ -66,7 +90,6 @@ def build(flags):
             say("[TRT] setDefaultDeviceType was called but no layer in the network can run on DLA.", "W")
         else:
             layers = ["input to nvm", "{ForeignNode[/features.../active]}", *(node.name for node in off)]
-    types = {name: onnx.helper.tensor_dtype_to_np_dtype(one.elem_type).name for name, one in inputs.items()}
     if VERSION < 9000:
         types = {name: kind.replace("int64", "int32") for name, kind in types.items()}
     if VERSION < 100000 and "inputIOFormats" not in flags:
@@ -107,7 +130,9 @@ def infer(flags):
     if "exportLayerInfo" in flags:
         Path(flags["exportLayerInfo"]).write_text(json.dumps({"Layers": engine["layers"]}))
     if "exportOutput" in flags:
-        Path(flags["exportOutput"]).write_text(answer(engine, shapes, pairs(flags.get("loadInputs", "")), copies))
+        inputs = pairs(flags.get("loadInputs", ""))
+        asked = shapes, engine["types"], inputs, engine["is_narrow"], copies
+        Path(flags["exportOutput"]).write_text(remembered(answer, [engine["onnx"], *inputs.values()], *asked))
 
 
 def timeline(flags, compute, copy):
@@ -122,13 +147,15 @@ def timeline(flags, compute, copy):
     return times
 
 
-def answer(engine, shapes, files, copies):
+def answer(paths, shapes, types, files, is_narrow, copies):
     import numpy
     import onnxruntime
 
-    session, feed = onnxruntime.InferenceSession(engine["onnx"]), {}
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session, feed = onnxruntime.InferenceSession(paths[0], options), {}
     for one in session.get_inputs():
-        shape, kind = [int(size) for size in shapes[one.name].split("x")], engine["types"][one.name]
+        shape, kind = [int(size) for size in shapes[one.name].split("x")], types[one.name]
         values = numpy.fromfile(files[one.name], kind) if one.name in files else numpy.ones(shape, kind)
         if values.size != numpy.prod(shape):
             fail(f"Unexpected file size for input file: {files[one.name]}")
@@ -136,7 +163,7 @@ def answer(engine, shapes, files, copies):
         feed[one.name] = values.reshape(shape).astype({"float": "float32"}.get(own_type, own_type))
     (output,) = session.run(None, feed)
     with numpy.errstate(over="ignore"):
-        output = output.astype("float16" if engine["is_narrow"] else "float32") if copies else 0 * output
+        output = output.astype("float16" if is_narrow else "float32") if copies else 0 * output
     values, dimensions = ", ".join(f"{value:g}" for value in output.flat), "x".join(map(str, output.shape))
     name = session.get_outputs()[0].name
     return f'[\n  {{ "name" : "{name}"\n  , "dimensions" : "{dimensions}"\n  , "values" : [ {values} ]\n  }}\n]\n'

@@ -24,6 +24,8 @@ class Metric:
     is_judged: bool = True
     # A user's own figure. It stays in the unit that its program gave it in, whatever that is.
     is_figure: bool = False
+    # By how much it may move between runs with nothing changed, however steady its rounds are.
+    noise: float = 0.0
 
     @property
     def grows_with_work(self) -> bool:

@@ -10,15 +10,19 @@ from edgebench_agent.core.metric import Metric
 from edgebench_agent.workloads.parameters import Parameter
 
 _SLOWEST_RATE, _FASTEST_RATE = 0.1, 10_000
+# What any other process can add to a call, and what files that are not in the page cache can add to a start.
+_TIME_SLICE_SECONDS, _COLD_DISK_SECONDS = 0.01, 1.0
 
 CALL_METRICS = (
     Metric("latency_p50_seconds", "s", "lower", "p50", drop_order=13),
-    Metric("latency_p90_seconds", "s", "lower", "p90", drop_order=13),
-    Metric("latency_p99_seconds", "s", "lower", "p99", drop_order=13),
+    Metric("latency_p90_seconds", "s", "lower", "p90", drop_order=13, noise=_TIME_SLICE_SECONDS),
+    Metric("latency_p99_seconds", "s", "lower", "p99", drop_order=13, noise=_TIME_SLICE_SECONDS),
     Metric("latency_max_seconds", "s", "lower", "max", "slowest", in_table=False, is_judged=False),
-    Metric("missed_ratio", "%", "lower", "missed"),
-    Metric("load_seconds", "s", "lower", "loading", in_table=False),
-    Metric("first_call_seconds", "s", "lower", "first call", in_table=False),
+    Metric("missed_ratio", "%", "lower", "missed", noise=0.01),
+    Metric("load_seconds", "s", "lower", "loading", in_table=False, noise=_COLD_DISK_SECONDS),
+    Metric("first_call_seconds", "s", "lower", "first call", in_table=False, noise=_COLD_DISK_SECONDS),
+    # Resident memory is not exact, as a count of tensors is.
+    Metric("peak_memory_bytes", "B", "lower", "memory", drop_order=1, noise=32 * 2**20),
 )
 
 

@@ -53,11 +53,13 @@ def metric_row(
     if not new:
         return MetricRow(metric.name, before, None, None, None, None, "missing", *facts)
     after = typical(new)
+    direction = _by_difference(old, new, threshold) if ratio is None else ratio.direction(threshold)
+    if direction in ("up", "down") and abs(after - before) < metric.noise and metric.name not in thresholds:
+        direction = "inconclusive"
+    verdict = verdict_on(direction, metric)
     if ratio is None:
-        verdict = verdict_on(_by_difference(old, new, threshold), metric)
         plain = after / before if before > 0 <= after else None
         return MetricRow(metric.name, before, after, plain, None, None, verdict, *facts)
-    verdict = verdict_on(ratio.direction(threshold), metric)
     return MetricRow(metric.name, before, after, ratio.value, ratio.low, ratio.high, verdict, *facts)
 
 

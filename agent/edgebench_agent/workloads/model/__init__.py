@@ -16,7 +16,7 @@ _METRICS = (
     *CALL_METRICS,
     Metric("items_per_second", "item/s", "higher", in_table=False),
     Metric("speedup", "×", "higher", "gain", is_judged=False),
-    Metric("relative_error", "", "lower", "error"),
+    Metric("relative_error", "", "lower", "error", noise=1e-3),
     Metric("fallback_ratio", "%", "lower", "fell back", in_table=False),
     Metric("build_seconds", "s", None, "building", in_table=False, is_judged=False),
 )

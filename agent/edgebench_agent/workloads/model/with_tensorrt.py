@@ -56,6 +56,8 @@ def build(path: Path, kind: Format, params: Params, context: Context) -> Task:
     # Without copies, trtexec does not fetch the outputs.
     first = checked[0] if with_copies else engine.call_once(inputs, with_copies=False)
     _require_shapes(prepared.shapes, first)
+    if kind is Format.ENGINE:
+        _require_place(first.layers, context.device)
     outputs = [{name: numpy.reshape(values, shape) for name, (shape, values) in one.outputs.items()} for one in checked]
     judged = judge(outputs, prepared.reference, params)
     cold = known_metrics(
@@ -168,7 +170,6 @@ def _from_engine(trtexec: Trtexec, path: Path, params: Params, context: Context)
     engine = replace(engine, shapes=shapes if assumed else {})
     # Only the engine knows its inputs' types, so without data trtexec makes them up.
     inputs = [_as_bytes(trtexec, one) for one in batches] if data else [{}]
-    _require_place(engine.call_once(inputs[0]).layers, context.device)
     return _Prepared(engine, shapes, inputs, Reference(absence="An engine has no such form. Name the ONNX file."))
 
 

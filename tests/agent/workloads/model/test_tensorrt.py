@@ -30,7 +30,7 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture
-def tensorrt(tmp_path, monkeypatch):
+def tensorrt(folder, tmp_path, monkeypatch):
     """Installs a version, and gives a function that lists the builds so far."""
 
     def install(version):
@@ -41,6 +41,7 @@ def tensorrt(tmp_path, monkeypatch):
         monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
         monkeypatch.setenv("FAKE_TENSORRT", str(version))
         monkeypatch.setenv("FAKE_TENSORRT_CALLS", str(tmp_path / "calls"))
+        monkeypatch.setenv("FAKE_TENSORRT_MEMO", str(folder))
         return lambda: [line for line in (tmp_path / "calls").read_text().splitlines() if "--onnx" in line]
 
     return install
