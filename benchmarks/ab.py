@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import functools
 import json
 import os
 import random
@@ -19,6 +20,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -123,7 +125,6 @@ def measure(load: str, more_percent: int, numbers: Sequence[int], has_torch: boo
             spans.setdefault(progress.current_case, []).append(time.monotonic())
 
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ.update(private_home(Path(scratch)))
         for side, steps in (("old", 100), ("new", 100 + more_percent)):
             Path(scratch, side).mkdir()
             Path(scratch, side, "work.py").write_text(SOURCE.format(steps=steps))
@@ -159,22 +160,33 @@ def read(path: Path) -> list[Outcome]:
     return [Outcome(**json.loads(line)) for line in path.read_text().splitlines()] if path.exists() else []
 
 
-def collect(options: argparse.Namespace, path: Path) -> None:
-    """The kinds take turns, so that a machine's bad minute falls on all of them."""
+def batches(options: argparse.Namespace, load: str, path: Path) -> Iterator[tuple[int, list[int]]]:
+    """Those that are still to do. The kinds take turns, so that a machine's bad minute falls on all of them."""
+    counts = {0: options.cases, 10: options.cases, **dict.fromkeys(options.small, options.small_cases)}
+    done = {(one.more_percent, one.number) for one in read(path) if one.load == load}
+    for offset in range(0, max(counts.values()), CASES_IN_A_RUN):
+        for more, count in counts.items():
+            wanted = range(options.first + offset, options.first + min(offset + CASES_IN_A_RUN, count))
+            if numbers := [number for number in wanted if (more, number) not in done]:
+                yield more, numbers
+
+
+def add_batch(load: str, path: Path, homes: Path, deadline: float, batch: tuple[int, list[int]]) -> None:
+    if time.monotonic() < deadline:
+        more, numbers = batch
+        (home := homes / str(os.getpid())).mkdir(exist_ok=True)
+        os.environ.update(private_home(home))
+        lines = [json.dumps(asdict(one)) + "\n" for one in measure(load, more, numbers, more in (0, 10))]
+        with path.open("a") as file:
+            file.write("".join(lines))
+
+
+def collect(options: argparse.Namespace, path: Path, homes: Path) -> None:
     deadline = time.monotonic() + options.seconds
     for load in options.load:
-        counts = {0: options.cases, 10: options.cases, **dict.fromkeys(options.small, options.small_cases)}
-        done = {(one.more_percent, one.number) for one in read(path) if one.load == load}
-        with busy_processes(2 if load == "busy" else 0):
-            for offset in range(0, max(counts.values()), CASES_IN_A_RUN):
-                for more, count in counts.items():
-                    wanted = range(options.first + offset, options.first + min(offset + CASES_IN_A_RUN, count))
-                    numbers = [number for number in wanted if (more, number) not in done]
-                    if time.monotonic() > deadline:
-                        return
-                    for outcome in measure(load, more, numbers, more in (0, 10)) if numbers else ():
-                        with path.open("a") as file:
-                            print(json.dumps(asdict(outcome)), file=file)
+        busy, at_once = (2, options.at_once) if load == "busy" else (0, 1)
+        with busy_processes(busy), ProcessPoolExecutor(at_once) as pool:
+            list(pool.map(functools.partial(add_batch, load, path, homes, deadline), batches(options, load, path)))
 
 
 def median_seconds(outcomes: Sequence[Outcome]) -> float:
@@ -220,14 +232,15 @@ def main() -> bool:
     parser.add_argument("--results", type=Path, help="keep the cases here, and go on from those that are")
     parser.add_argument("--load", nargs="*", choices=["quiet", "busy"], default=["quiet", "busy"])
     parser.add_argument("--cases", type=int, default=100, help="of identical code, and of 10%% more work")
-    parser.add_argument("--small", type=int, nargs="*", default=[5, 6, 7], metavar="PERCENT", help="smaller changes")
+    parser.add_argument("--small", type=int, nargs="*", default=[6, 7, 8], metavar="PERCENT", help="smaller changes")
     parser.add_argument("--small-cases", type=int, default=20, help="of each smaller change")
     parser.add_argument("--first", type=int, default=0, help="the first case's number, which seeds its size")
+    parser.add_argument("--at-once", type=int, default=1, help="runs at once when busy, which adds to the load")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start no run after this long")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         path = options.results or Path(temporary, "results.jsonl")
-        collect(options, path)
+        collect(options, path, Path(temporary))
         return report(read(path))
 
 

@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 import edgebench
 from edgebench_agent.exporter import update_results
 from edgebench_agent.exporter.latest_results import read_latest
@@ -150,3 +152,13 @@ def test_the_waiting_side_is_suspended_and_still_ends_with_its_supervisor(tmp_pa
     assert subprocess.check_output(["ps", "-o", "stat=", "-p", str(workers[0])], text=True).startswith("T")
     os.kill(parent_of(workers[0]), signal.SIGKILL)
     eventually(lambda: not any(map(is_running, workers)), 20)
+
+
+@pytest.mark.gpu
+def test_a_tenth_more_work_on_a_gpu_is_found(tmp_path):
+    source = "import torch\ndef build(device):\n    x = torch.ones(2048, 2048, device=device)\n"
+    for side, count in (("old", 10), ("new", 11)):
+        write_files(tmp_path / side, {"work.py": f"{source}    return lambda: [x @ x for _ in range({count})]"})
+    write_files(tmp_path / "new", {"plan.yaml": [function(torch=True, device="cuda")]})
+    (row,) = edgebench.ab(tmp_path / "new/plan.yaml", old=tmp_path / "old").comparison.rows
+    assert (row.verdict, row.ratio) == ("slower", pytest.approx(1.1, rel=0.03))

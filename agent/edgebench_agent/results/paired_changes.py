@@ -13,11 +13,13 @@ from edgebench_agent.timing.change import Ratio
 from edgebench_agent.timing.paired import LOOKS, Values, paired_ratio, typical_values
 
 # The risk at which a change is no verdict yet, but worth more pairs.
-_HINT_RISK = 0.05
+_HINT_RISK = 0.01
+# A change as large as the threshold is called the same at most 5% of the time. Only one end of an interval can miss it.
+_RISK_OF_SAME = 2 * 0.05 / len(LOOKS)
 # Of a case's risk. Its other metrics share the rest.
-_TIME_SHARE = 0.7
+_TIME_SHARE = 0.8
 # Of the time's risk.
-_MEANS_SHARE = 0.2
+_MEANS_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class PairedChange:
     old: float
     new: float
     ratio: Ratio
+    has_changed: bool
     wants_more: bool
     # The typical block and all blocks together disagree, and this is from the latter.
     is_of_means: bool = False
@@ -43,7 +46,9 @@ def paired_changes(pairs: Sequence[Mapping[str, Values]], case: CaseResult, side
             changes[name] = _time_change(values, _values(pairs, MEAN_TIME), threshold, risk)
         else:
             must_decide = metric.is_figure or name in thresholds or metric.unit.endswith("/s")
-            changes[name] = _change(values, threshold, risk, must_decide)
+            change = _change(values, threshold, risk, must_decide)
+            is_moot = not must_decide and metric.unit == "s" and _repeats(change, changes.get(TIME.name))
+            changes[name] = replace(change, wants_more=False) if is_moot else change
     return changes
 
 
@@ -58,9 +63,17 @@ def _values(pairs: Sequence[Mapping[str, Values]], name: str) -> list[Values]:
 
 def _change(values: Sequence[Values], threshold: float, risk: float, must_decide: bool = True) -> PairedChange:
     """Such figures as the slowest call may never settle, so they get more pairs only while they look changed."""
-    ratio = paired_ratio(values, risk)
-    wants_more = ratio.direction(threshold) == "inconclusive" and (must_decide or _looks_changed(values, threshold))
-    return PairedChange(*typical_values(values), ratio, wants_more)
+    ratio, narrower = paired_ratio(values, risk), paired_ratio(values, _RISK_OF_SAME)
+    if narrower.direction(threshold) == "same":
+        ratio = narrower
+    direction = ratio.direction(threshold)
+    wants_more = direction == "inconclusive" and (must_decide or _looks_changed(values, threshold))
+    return PairedChange(*typical_values(values), ratio, direction in ("up", "down"), wants_more)
+
+
+def _repeats(change: PairedChange, time: PairedChange | None) -> bool:
+    """Once the time has changed, it is no news that the slow calls seem to have gone the same way."""
+    return time is not None and time.has_changed and (change.ratio.value > 1) == (time.ratio.value > 1)
 
 
 def _looks_changed(values: Sequence[Values], threshold: float) -> bool:
@@ -68,7 +81,7 @@ def _looks_changed(values: Sequence[Values], threshold: float) -> bool:
 
 
 def _time_change(typical: Sequence[Values], means: Sequence[Values], threshold: float, risk: float) -> PairedChange:
-    """Medians withstand a busy machine, but are blind to a cost that only some calls pay. Means see that."""
+    """The fastest blocks withstand a busy machine, but are blind to a cost that only some calls pay. Means see that."""
     change = _change(typical, threshold, risk * (1 - _MEANS_SHARE))
     if len(means) != len(typical):
         return change

@@ -17,7 +17,7 @@ LOOKS = (5, 7, 10, 14, 20, 28, 40)
 _RISK_OF_A_CASE, _RISK_OF_A_RUN = 0.01, 0.05
 _FEWEST_KEPT_TURNS = 3
 # Of the pairs at each end. One that a burst of other work spoiled would otherwise keep the interval wide for good.
-_TRIMMED_SHARE, _ENOUGH_TO_TRIM = 0.2, 10
+_TRIMMED_SHARE, _ENOUGH_TO_TRIM = 0.2, 14
 # Wider than any two figures can be apart, and narrow enough for a float.
 _WIDEST_MARGIN = 300.0
 

@@ -137,10 +137,13 @@ class Session:
         blocks = time_blocks(self._backend.timer(self._current.task.parts[name]), 1, seconds)
         return start, clock.now(), blocks.total_iterations
 
-    def measure_on(self, processor: int | None, block_iterations: int, seconds: float) -> TimedRound:
+    def take_turn(
+        self, processor: int | None, block_iterations: int, seconds: float
+    ) -> tuple[TimedRound, FactsRecord | None]:
+        """In one request, because on a busy machine each waits for a processor for longer than a turn lasts."""
         if processor is not None:
             move_to(processor)
-        return self.measure(block_iterations, seconds)
+        return self.measure(block_iterations, seconds), self.observe()
 
     def reference_seconds(self) -> float:
         assert self._backend

@@ -54,7 +54,8 @@ def test_the_interval_is_students():
 
 
 def test_the_looks_are_paid_for_even_with_no_threshold_to_hide_behind():
-    found = verdicts(1, noise=0.05, threshold=0, cases=1500)
+    found = verdicts(1, noise=0.05, threshold=0, cases=1000)
+    # The risk is 1%, and the rest allows for chance. Seven looks at 1% each would give about 40.
     assert found["up"] + found["down"] <= 15
 
 
@@ -82,3 +83,19 @@ def test_a_cost_that_only_some_calls_pay_is_not_called_the_same():
 
 def test_there_is_no_verdict_before_the_first_look():
     assert not paired_changes([{"seconds": (1, 9)}] * (LOOKS[0] - 1), CASE, Sides("", "", 0.05, 0.01, False, []))
+
+
+def test_turns_that_other_work_interrupted_are_left_out():
+    old = [2, 2, 2, 2, 10, 2, 2, 14, 2, 10, 2, 2]
+    new = [2, 10, 10, 2, 10, 6, 2, 14, 10, 14, 10, 2]
+    assert pair_values(old, new, are_times=True) == pytest.approx((2, 2))
+
+
+def test_one_spoiled_pair_does_not_keep_a_case_undecided():
+    pairs = iter([3, *[1.01, 0.99] * 20])
+    changes, count = measured(lambda: {"seconds": (1, next(pairs))})
+    assert (changes["seconds"].ratio.direction(0.05), count) == ("same", 14)
+
+
+def test_a_change_as_large_as_the_threshold_is_seldom_called_the_same():
+    assert verdicts(1.0501, noise=0.02, threshold=0.05, cases=300)["same"] <= 15

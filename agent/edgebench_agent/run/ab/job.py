@@ -6,7 +6,7 @@ import copy
 import os
 import shutil
 from dataclasses import dataclass, replace
-from typing import Iterator
+from typing import Iterator, Mapping
 
 from edgebench_agent.base.errors import EdgebenchError
 from edgebench_agent.core.case import Case
@@ -22,8 +22,9 @@ from edgebench_agent.run.find_runtimes import find_runtimes
 from edgebench_agent.run.interpreters import probe
 from edgebench_agent.run.job import SidesJob
 from edgebench_agent.run.measurement import Measurement
-from edgebench_agent.run.placement import Placed, place_cases
+from edgebench_agent.run.placement import FoundRuntime, Placed, place_cases
 from edgebench_agent.run.worker_client import WorkerClient
+from edgebench_agent.runtimes.definition import Runtime
 
 _ABSENT = "its plan does not have this case."
 
@@ -42,11 +43,7 @@ class _Version:
 def measure_sides(run: RunContext) -> None:
     assert run.job.ab
     sides = run.job.ab.sides
-    with open(os.devnull, "wb") as nowhere:
-        # The journal's own description of the system is the new side's.
-        old_run = replace(run, journal=JournalWriter(nowhere.fileno()), system=copy.deepcopy(run.system))
-        old = _version("old", run.job.ab, old_run)
-    new = _version("new", run.job.ab, run)
+    old, new = _versions(run.job.ab, run)
     matched = list(_match(old.cases, new.cases))
     planned = [[planned_case(one.case) for one in pair if one] for pair in matched]
     run.journal.write({"type": "cases", "cases": [its[-1] for its in planned]})
@@ -71,18 +68,15 @@ def measure_sides(run: RunContext) -> None:
             indices = [index for group in batch.groups for index in group] if set_power(batch, run, new.worker) else []
             for index in indices:
                 if index in old_cases:
-                    PairedMeasurement(
-                        index, old.side(index, old_cases[index]), new.side(index, cases[index]), sides, run
-                    ).measure()
+                    both = old.side(index, old_cases[index]), new.side(index, cases[index])
+                    PairedMeasurement(index, *both, sides, run).measure()
                 else:
-                    _measure_new_side(
-                        Measurement(index, cases[index], batch.kind, new.worker, run.sampler, run.journal)
-                    )
+                    _measure_alone(Measurement(index, cases[index], batch.kind, new.worker, run.sampler, run.journal))
         finally:
             put_back()
 
 
-def _measure_new_side(measurement: Measurement) -> None:
+def _measure_alone(measurement: Measurement) -> None:
     """With nothing to compare it with, a case may still fail or miss a limit."""
     try:
         while measurement.status is None:
@@ -91,16 +85,35 @@ def _measure_new_side(measurement: Measurement) -> None:
         measurement.worker.stop()
 
 
-def _version(name: str, job: SidesJob, run: RunContext) -> _Version:
-    folder, python = run.folder.files / job.folders[name], job.pythons.get(name)
-    folder.mkdir(parents=True, exist_ok=True)
-    worker = WorkerClient(run, folder)
+def _versions(job: SidesJob, run: RunContext) -> tuple[_Version, _Version]:
+    workers = {}
+    for name, folder in job.folders.items():
+        (run.folder.files / folder).mkdir(parents=True, exist_ok=True)
+        workers[name] = WorkerClient(run, run.folder.files / folder)
+    if job.pythons:
+        with open(os.devnull, "wb") as nowhere:
+            # The journal's own description of the system is the new side's.
+            old_run = replace(run, journal=JournalWriter(nowhere.fileno()), system=copy.deepcopy(run.system))
+            old_runtimes = _find("old", job.pythons.get("old"), workers["old"], old_run)
+        new_runtimes = _find("new", job.pythons.get("new"), workers["new"], run)
+    else:
+        old_run = run
+        old_runtimes = new_runtimes = _find("new", None, workers["new"], run)
+        workers["old"].pythons = workers["new"].pythons
+
+    def version(name: str, system: System, runtimes: Mapping[Runtime, FoundRuntime]) -> _Version:
+        cases = [case for case in run.job.plan.cases if case.side == name]
+        return _Version(name, workers[name], system, place_cases(cases, runtimes))
+
+    return version("old", old_run.system, old_runtimes), version("new", run.system, new_runtimes)
+
+
+def _find(name: str, python: str | None, worker: WorkerClient, run: RunContext) -> dict[Runtime, FoundRuntime]:
     if python:
         _use_python(f"--{name}-python", python, worker, run)
-    plan = replace(run.job.plan, cases=[case for case in run.job.plan.cases if case.side == name])
-    own = replace(run, job=replace(run.job, plan=plan, find_python=run.job.find_python and not python))
+        run = replace(run, job=replace(run.job, find_python=False))
     try:
-        return _Version(name, worker, run.system, place_cases(plan.cases, find_runtimes(own, worker)))
+        return find_runtimes(run, worker)
     finally:
         worker.stop()
 

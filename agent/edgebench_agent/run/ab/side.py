@@ -62,8 +62,8 @@ class Side:
         """On the processor that the other side last had, because two may differ in speed."""
         processor = other.worker.pid and last_processor(other.worker.pid)
         with self._running() as deadline:
-            timed = self.worker.request(Session.measure_on, deadline, processor, block_iterations, seconds)
-            self._add_facts(self.worker.request(Session.observe, deadline + 1))
+            timed, facts = self.worker.request(Session.take_turn, deadline, processor, block_iterations, seconds)
+        self._add_facts(facts)
         self.measured["rounds"].append(self._record(timed, lead_in_seconds=0.0))
 
     def take_round(self, seconds: float, lead_in_seconds: float, sampler: Sampler) -> RoundRecord:
