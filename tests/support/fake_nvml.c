@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SUCCESS = 0, NOT_SUPPORTED = 3 };
+enum { SUCCESS = 0, NOT_SUPPORTED = 3, NOT_FOUND = 6, INSUFFICIENT_SIZE = 7 };
 typedef unsigned long long u64;
 
 // Every call is noted in $FAKE_NVML.calls, because on a laptop each one would wake the GPU.
@@ -89,6 +89,37 @@ int nvmlDeviceGetPowerManagementLimitConstraints(size_t gpu, unsigned *low, unsi
 int nvmlDeviceGetTotalEnergyConsumption(size_t gpu, u64 *out) { return wide(gpu, "energy_mj", out); }
 // As in drivers before 535, only the older name exists.
 int nvmlDeviceGetCurrentClocksThrottleReasons(size_t gpu, u64 *out) { return wide(gpu, "throttle", out); }
+
+// A list is one line of entries, such as "12:1048576 13:-1".
+static int entries(size_t gpu, const char *field, unsigned *count, int has_room, long long (*pairs)[2]) {
+    char line[1024];
+    int status = text(gpu, field, line, sizeof line), used;
+    if (status) return status;
+    *count = 0;
+    for (char *at = line; sscanf(at, "%lld:%lld%n", pairs[*count], pairs[*count] + 1, &used) == 2; at += used) ++*count;
+    return *count && !has_room ? INSUFFICIENT_SIZE : SUCCESS;
+}
+
+struct process { unsigned pid; u64 memory; unsigned instances[2]; };
+static int processes(size_t gpu, const char *field, unsigned *count, struct process *out) {
+    long long pairs[64][2];
+    int status = entries(gpu, field, count, out != 0, pairs);
+    for (unsigned at = 0; !status && at < *count; at++) out[at] = (struct process){pairs[at][0], pairs[at][1]};
+    return status;
+}
+int nvmlDeviceGetComputeRunningProcesses_v3(size_t gpu, unsigned *count, struct process *out) {
+    return processes(gpu, "computing", count, out);
+}
+int nvmlDeviceGetGraphicsRunningProcesses_v3(size_t gpu, unsigned *count, struct process *out) {
+    return processes(gpu, "drawing", count, out);
+}
+struct use { unsigned pid; u64 time; unsigned sm, others[3]; };
+int nvmlDeviceGetProcessUtilization(size_t gpu, struct use *out, unsigned *count, u64 since) {
+    long long pairs[64][2];
+    int status = entries(gpu, "process_percents", count, out != 0, pairs);
+    for (unsigned at = 0; !status && at < *count; at++) out[at] = (struct use){pairs[at][0], since + at, pairs[at][1]};
+    return status ?: *count ? SUCCESS : NOT_FOUND;
+}
 
 struct field { unsigned id, scope; long long timestamp, latency; int type, status; u64 value; };
 int nvmlDeviceGetFieldValues(size_t gpu, int count, struct field *field) {

@@ -6,6 +6,7 @@ from edgebench_agent.cli.program import Program
 COMMANDS = {
     "run": (".run:run", "Run a plan on this device."),
     "info": (".info:info", "Show the device, its software and its sensors."),
+    "top": (".top:top", "Show processes, loads, memory, power and heat, live."),
     "sample": (".sample:sample", "Show live telemetry."),
     "profile": (".profile:profile", "Run any program under the sampler, and exit with its status."),
     "serve": (".serve:serve", "Serve telemetry, run progress and results to Prometheus."),

@@ -38,6 +38,8 @@ class Maker:
     applies: Callable[[Path], bool]
     describe: Callable[[Path], System]
     sources: Sequence[Source]
+    # Read by the live view alone, so they cost a run nothing and may have a label for each process.
+    live_sources: Sequence[Source] = ()
     # It builds the whole computer, which is then no PC.
     is_whole_device: bool = False
     peaks: Path | None = None

@@ -14,13 +14,13 @@ from edgebench_agent.core.reading import Reading, reading
 from edgebench_agent.core.system import System
 from edgebench_agent.devices.nvidia.sleep import may_sleep, nvidia_pci_gpus
 from edgebench_agent.devices.sensor_set import SensorSet, sources_of
+from edgebench_agent.devices.sleeping_gpu import SleepingGpu
 from edgebench_agent.devices.system import describe_hardware, describe_software
 from edgebench_agent.exporter.counters import OWN, RUN, Counters
 from edgebench_agent.exporter.families import exposition
 from edgebench_agent.exporter.latest_results import LatestResults
 from edgebench_agent.exporter.results import device_reading, progress_readings
 from edgebench_agent.exporter.runs import RunWatcher
-from edgebench_agent.exporter.sleeping_gpu import SleepingGpu
 from edgebench_agent.exporter.trackers import tracker_readings
 
 TICK_SECONDS = 1.0

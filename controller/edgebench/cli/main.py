@@ -8,6 +8,7 @@ COMMANDS = {
     "attach": (".attach:attach", "Follow a run to its end and collect it."),
     "cancel": (".attach:cancel", "Stop a run on every host, and collect what is done."),
     "hosts": (".hosts:hosts", "Check hosts: device, Python, torch, sensors, and what to fix."),
+    "top": (".top:top", "Show processes, loads, memory, power and heat, live, on one host or a fleet."),
     "runs": (".runs:runs", "List stored runs, newest first."),
     "show": (".show:show", "Print a stored run."),
     "import": (".import_:import_", "Take in journals, JSON results and tracker reports."),

@@ -60,6 +60,12 @@ class Questions:
                 if question := self._pending.get():
                     self._answer(question)
 
+    def answer_pending(self) -> None:
+        """For a main thread that has its own loop."""
+        while not self._pending.empty():
+            if question := self._pending.get():
+                self._answer(question)
+
     def close(self) -> None:
         """From now on nothing is asked."""
         self._is_open = False

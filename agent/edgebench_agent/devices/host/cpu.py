@@ -12,7 +12,7 @@ from edgebench_agent.core.reading import Reading, reading
 from edgebench_agent.devices.sensors.sensor import Sensor, Unavailable, read_each
 
 # The kernel counts in ticks of 10 ms per CPU. Fewer than this cannot give a share.
-_MIN_TICKS = 4
+MIN_TICKS = 4
 
 
 class CpuLoad:
@@ -23,7 +23,7 @@ class CpuLoad:
     def read(self) -> Iterator[Reading]:
         ticks = self._ticks()
         total, idle = ticks[0] - self._previous[0], ticks[1] - self._previous[1]
-        if 0 <= total < _MIN_TICKS:
+        if 0 <= total < MIN_TICKS:
             return
         self._previous = ticks
         # Counters step back when a CPU goes offline.
@@ -31,9 +31,13 @@ class CpuLoad:
             yield reading(names.CPU_UTILIZATION, round(1 - idle / total, 4))
 
     def _ticks(self) -> tuple[int, int]:
-        # Guest time, after the eighth field, is already inside user time.
-        fields = [int(field) for field in self._stat.read_text().partition("\n")[0].split()[1:9]]
-        return sum(fields), sum(fields[3:5])
+        return total_and_idle(self._stat.read_text().partition("\n")[0])
+
+
+def total_and_idle(line: str) -> tuple[int, int]:
+    """The ticks in a line of /proc/stat. Guest time, after the eighth field, is already inside user time."""
+    fields = [int(field) for field in line.split()[1:9]]
+    return sum(fields), sum(fields[3:5])
 
 
 class Cpu:

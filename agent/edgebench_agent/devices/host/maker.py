@@ -10,7 +10,7 @@ from edgebench_agent.base.os.memory import total_bytes
 from edgebench_agent.base.os.sysroot import device_tree, matching, text_or_none
 from edgebench_agent.base.text import first_match
 from edgebench_agent.core.system import System, known
-from edgebench_agent.devices.host import cpu, laptop, memory, rapl, thermal
+from edgebench_agent.devices.host import cores, cpu, laptop, memory, rapl, thermal
 from edgebench_agent.devices.maker import Maker
 from edgebench_agent.devices.sensors.sensor import Pace, Source
 
@@ -57,5 +57,10 @@ HOST = Maker(
         Source("cpu_energy", rapl.find, Pace.SLOW, needs_pc=True),
         Source("power_source", laptop.find_power_source, Pace.SLOW, needs_pc=True),
         Source("platform_profile", laptop.find_profile, Pace.SLOW, needs_pc=True),
+    ),
+    live_sources=(
+        Source("core_loads", lambda root: [cores.CoreLoads(root)]),
+        Source("core_limits", lambda root: [cores.CoreLimits(root)]),
+        Source("swap", lambda root: [cores.Swap(root)]),
     ),
 )

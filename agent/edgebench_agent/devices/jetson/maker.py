@@ -4,7 +4,7 @@ from edgebench_agent.devices.jetson import findings, identity
 from edgebench_agent.devices.jetson.own_rows import own_devices
 from edgebench_agent.devices.jetson.power.setting import apply_setting
 from edgebench_agent.devices.jetson.power.undo import UndoLog
-from edgebench_agent.devices.jetson.sensors import cooling, gpu, rails, settings, tegrastats
+from edgebench_agent.devices.jetson.sensors import cooling, gpu, processes, rails, settings, tegrastats
 from edgebench_agent.devices.maker import Maker, PowerControl
 from edgebench_agent.devices.sensors.sensor import Pace, Source
 
@@ -25,6 +25,7 @@ JETSON = Maker(
         Source("clock_pinning", lambda root: [settings.Pinning(root)], Pace.SLOW),
         Source("tegrastats", tegrastats.find, Pace.FALLBACK),
     ),
+    live_sources=(Source("nvmap", processes.find),),
     is_whole_device=True,
     peaks=identity.PEAKS,
     own_devices=lambda system, gpu: own_devices(system),

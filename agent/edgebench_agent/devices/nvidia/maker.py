@@ -8,7 +8,7 @@ from edgebench_agent.core.system import Gpu, System, known
 from edgebench_agent.devices.apple.identity import is_mac
 from edgebench_agent.devices.jetson.identity import is_jetson
 from edgebench_agent.devices.maker import Maker
-from edgebench_agent.devices.nvidia import identity, nvml, sensors, sleep
+from edgebench_agent.devices.nvidia import identity, nvml, processes, sensors, sleep
 from edgebench_agent.devices.sensors.sensor import Pace, Source
 
 _SM_CLOCK = 1
@@ -49,6 +49,7 @@ NVIDIA = Maker(
         Source("nvml", sensors.find, wakes_gpu=True, is_integrated=True),
         Source("nvml_energy", sensors.find_energy, Pace.EDGES, needs_pc=True, wakes_gpu=True),
     ),
+    live_sources=(Source("gpu_processes", processes.find, wakes_gpu=True),),
     peaks=identity.PEAKS,
     own_devices=identity.own_devices,
 )
