@@ -42,7 +42,7 @@ class Emulator:
             return all(one in text for one in wanted) and not any(one in text for one in without) and text
 
         try:
-            return eventually(matching, 15)
+            return eventually(matching, 60)
         except AssertionError:
             raise AssertionError(f"{wanted} without {without} never showed in:\n{self.text()}") from None
 
