@@ -7,6 +7,9 @@ from typing import Literal
 
 from edgebench_agent.base.units import format_in
 
+# Among a plan's thresholds, the key for each metric that has none of its own.
+EVERY_METRIC = "default"
+
 
 @dataclass(frozen=True)
 class Metric:

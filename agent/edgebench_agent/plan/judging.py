@@ -9,12 +9,10 @@ from edgebench_agent.base.errors import quoted
 from edgebench_agent.base.units import parse_share
 from edgebench_agent.core.case import Params
 from edgebench_agent.core.condition import condition_parts, parse_condition
+from edgebench_agent.core.metric import EVERY_METRIC
 from edgebench_agent.plan.document import Node, Scalar
 from edgebench_agent.plan.values import as_mapping, items_of, single
 from edgebench_agent.workloads.registry import metric_named
-
-# The key of a threshold that is for all of a case's metrics.
-EVERY_METRIC = "default"
 
 
 def judging_settings(written: dict[str, Node], workload: str, params: Params) -> dict[str, Any]:

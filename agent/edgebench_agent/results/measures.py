@@ -5,9 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Callable, Mapping, Sequence
 
-from edgebench_agent.core.metric import ENERGY_PER_ITEM, TIME, UNITS_OF_WORK, WORK_RATES, Metric, undeclared_metric
+from edgebench_agent.core.metric import (
+    ENERGY_PER_ITEM,
+    EVERY_METRIC,
+    TIME,
+    UNITS_OF_WORK,
+    WORK_RATES,
+    Metric,
+    undeclared_metric,
+)
 from edgebench_agent.core.result import CaseResult, hottest_celsius, own_view, power_watts
-from edgebench_agent.plan.judging import EVERY_METRIC
 from edgebench_agent.results.sustained import settled_rounds
 from edgebench_agent.timing.statistics import median
 from edgebench_agent.workloads.registry import figure_metrics, metric_named, metrics_of
