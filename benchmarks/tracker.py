@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import random
 import sys
@@ -14,11 +15,14 @@ import torch
 from prometheus_client import CollectorRegistry, Histogram
 
 from benchmarks.pairs import alternate
-from edgebench_agent import PerformanceTracker
+from edgebench_agent import PerformanceConfig, PerformanceTracker
 from edgebench_agent.tracker.memory import read_memory
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 STEP_SECONDS = 0.005
+# At most 1% slower.
+AT_LEAST = round(1 / 1.01, 4)
+PAIRS = 1500
 RECORDS = 10_000_000
 
 
@@ -71,30 +75,36 @@ def one_step() -> bool:
         seconds = sorted(timed(step) for _ in range(21))[10]
         batch = torch.randn(round(len(batch) * STEP_SECONDS / seconds), 256, device=DEVICE)
 
-    with PerformanceTracker() as tracker:
+    def tracked(tracker: PerformanceTracker) -> None:
+        began = time.perf_counter()
+        tracker.record_loss(step())
+        tracker.record_optimization_step(time.perf_counter() - began)
 
-        def tracked() -> None:
-            began = time.perf_counter()
-            tracker.record_loss(step())
-            tracker.record_optimization_step(time.perf_counter() - began)
+    def profiled(tracker: PerformanceTracker) -> None:
+        began = time.perf_counter()
+        tracker.record_loss(tracker.profile_operation("step", step))
+        tracker.record_optimization_step(time.perf_counter() - began, layers[0].weight.grad)
 
-        def profiled() -> None:
-            began = time.perf_counter()
-            tracker.record_loss(tracker.profile_operation("step", step))
-            tracker.record_optimization_step(time.perf_counter() - began, layers[0].weight.grad)
+    def by_hand(tracker: PerformanceTracker) -> None:
+        step().item()
+        torch.linalg.vector_norm(layers[0].weight.grad).item()
 
-        met = True
-        for work, what, target in (
-            (tracked, "its loss and time", 1 / 1.01),
-            (profiled, "also profiled, with an update's norm", None),
-        ):
+    met = True
+    for work, norm_every, what, target in (
+        (tracked, 1, "its loss and time", AT_LEAST),
+        (profiled, 1, "also profiled, with an update's norm", AT_LEAST),
+        (profiled, 10, "the same, with norm_every=10", None),
+        (by_hand, 1, "only torch's own calls for that loss and norm", None),
+    ):
+        with PerformanceTracker(PerformanceConfig(norm_every=norm_every)) as tracker:
+            # Its thread finds the sensors first.
+            time.sleep(1)
+            ours = functools.partial(timed, functools.partial(work, tracker))
             before, began = _thread_seconds(), time.perf_counter()
-            pairs = alternate(lambda work=work: timed(work), lambda: timed(step), 3000)
-            share = (_thread_seconds() - before) / (time.perf_counter() - began)
-            pairs.ours[:] = [seconds * (1 + share) for seconds in pairs.ours]
-            met &= pairs.report(
-                f"a step on {DEVICE}, {what} (thread {share:.2%})", "untracked", target and round(target, 4)
-            )
+            pairs = alternate(ours, lambda: timed(step), PAIRS)
+            share = 0 if work is by_hand else (_thread_seconds() - before) / (time.perf_counter() - began)
+        pairs.ours[:] = [seconds * (1 + share) for seconds in pairs.ours]
+        met &= pairs.report(f"a step on {DEVICE}, {what} (thread {share:.2%})", "untracked", target)
     return met
 
 

@@ -13,6 +13,7 @@ from edgebench_agent.tracker.recorded import Recorded
 
 _FEWEST_STEPS_TO_COMPARE = 10
 _IDLE_GPU = 0.5
+_NOTABLE_GAP = 0.25
 _LONG_TAIL = 3
 _REMEDIES = {"battery": "Plug it in", "thermal": "Check the cooling", "": "Check the power limit and the supply"}
 
@@ -75,7 +76,16 @@ def _held_back(recorded: Recorded, threshold: float) -> Iterator[Alert]:
             )
 
 
-def advice_on(metrics: PerformanceMetrics, trends: Trends, telemetry: list[Summary]) -> Iterator[str]:
+def advice_on(
+    metrics: PerformanceMetrics, trends: Trends, telemetry: list[Summary], has_verdict: bool
+) -> Iterator[str]:
+    unexplained = metrics.shares.get("between_steps", 0) - metrics.shares.get("loader", 0)
+    if unexplained >= _NOTABLE_GAP and metrics.step_seconds and metrics.step_seconds.count >= _FEWEST_STEPS_TO_COMPARE:
+        yield (
+            f"{unexplained:.0%} of the time passes between steps, besides the waits for data. Profile what runs there."
+            if metrics.loader_seconds
+            else f"{unexplained:.0%} of the time passes between steps. tracker.iterate(loader) times the data's part."
+        )
     if trends.plateau and trends.loss and metrics.loss:
         yield (
             f"The loss has stayed near {metrics.loss.recent:.4g} for {trends.loss.count:,} values. "
@@ -93,7 +103,8 @@ def advice_on(metrics: PerformanceMetrics, trends: Trends, telemetry: list[Summa
             f"One step in a hundred takes {format_seconds(steps.p99)}, "
             f"against {format_seconds(steps.p50)}. Look at data loading, logging and checkpoints."
         )
-    if steps and metrics.gpu_memory_bytes and loads and (load := max(one.mean for one in loads)) < _IDLE_GPU:
+    is_unexplained = steps and metrics.gpu_memory_bytes and loads and not has_verdict
+    if is_unexplained and (load := max(one.mean for one in loads)) < _IDLE_GPU:
         yield f"The GPU was busy {load:.0%} of the time. Try a larger batch, more loader workers, or a CUDA graph."
     yield from _largest_operation(metrics)
     rates = {size: one.items_per_second for size, one in metrics.inference.items() if one.items_per_second}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Union
 
 from edgebench_agent.base.units import format_bytes, format_seconds
@@ -53,6 +53,8 @@ class OperationFigures:
     seconds: Latency | None
     # Per call, by scope, over the calls that were long enough to measure.
     joules: dict[str, float]
+    # Of the loop's time. Calls that overlap, as on several threads, can make it more than 1.
+    share: float | None = None
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,14 @@ class PerformanceMetrics:
     operations: dict[str, OperationFigures]
     # By scope, since the tracker began.
     joules: dict[str, float]
+    # From the end of one optimization step to the start of the next.
+    between_steps_seconds: Latency | None = None
+    # The wait for each batch that came through iterate.
+    loader_seconds: Latency | None = None
+    # From the start of the first step, wait or operation to the end of the last.
+    loop_seconds: float | None = None
+    # Of the loop's time: step, between_steps and loader, where they are known.
+    shares: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -31,11 +31,14 @@ class PerformanceConfig:
     leak_threshold: float = 0.02
     # Called once for each new alert, perhaps from the tracker's own thread. Alerts are logged too.
     on_alert: Callable[[Alert], object] | None = None
+    # Of so many updates given with a step, one has its norm taken. That is most of what recording a step costs.
+    norm_every: int = 1
 
     def __post_init__(self) -> None:
         if self.name is not None:
             arguments.label(self.name, "name")
         arguments.count(self.history_size, "history_size", least=1)
+        arguments.count(self.norm_every, "norm_every", least=1)
         arguments.count(self.trend_window, "trend_window", least=5)
         for name in ("divergence_threshold", "slowdown_threshold", "leak_threshold"):
             arguments.amount(getattr(self, name), name)

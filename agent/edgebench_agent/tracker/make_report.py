@@ -18,23 +18,28 @@ from edgebench_agent.tracker.report import FORMAT, PerformanceReport
 from edgebench_agent.tracker.series import Durations
 from edgebench_agent.tracker.state import Snapshot
 from edgebench_agent.tracker.tensors import cuda_in_use
+from edgebench_agent.tracker.verdict import findings_of, profile_of
 
 _CURVE_POINTS = 2000
 
 
 def make_report(snapshot: Snapshot, recorded: Recorded, telemetry: list[Summary]) -> PerformanceReport:
     curves = {"Loss": recorded.loss.last(_CURVE_POINTS), "Step time": recorded.values["step_time"].last(_CURVE_POINTS)}
+    profile = profile_of(recorded, snapshot.metrics, telemetry, uses_gpu=bool(cuda_in_use()))
+    findings = findings_of(profile, snapshot.metrics)
+    cases = [replace(case, telemetry=telemetry) for case in _cases(recorded, snapshot.metrics)]
     return PerformanceReport(
         info=new_run_info(snapshot.metrics.name),
         metrics=snapshot.metrics,
         trends=snapshot.trends,
         baselines=snapshot.baselines,
         alerts=snapshot.alerts,
-        advice=list(advice_on(snapshot.metrics, snapshot.trends, telemetry)),
+        advice=list(advice_on(snapshot.metrics, snapshot.trends, telemetry, has_verdict=bool(findings))),
         telemetry=telemetry,
         system=_system(),
         curves={name: values for name, values in curves.items() if len(values) > 1},
-        cases=[replace(case, telemetry=telemetry) for case in _cases(recorded, snapshot.metrics)],
+        cases=cases,
+        findings=findings,
     )
 
 
@@ -49,6 +54,7 @@ def _system() -> System:
 def _cases(recorded: Recorded, metrics: PerformanceMetrics) -> Iterator[CaseResult]:
     yield from _case(recorded.steps, {"part": "step"})
     yield from _case(recorded.meta_steps, {"part": "meta step"})
+    yield from _case(recorded.waits, {"part": "loader"})
     yield from _case(recorded.epochs, {"part": "epoch"}, metrics.samples_per_second)
     for size, inference in recorded.inference.items():
         rate = metrics.inference[size].items_per_second if size in metrics.inference else None

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+import time
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Callable, Mapping, Sequence, TypeVar
+from typing import Callable, Mapping, NamedTuple, Sequence, TypeVar
 
 from edgebench_agent.tracker.figures import InferenceFigures, InputSize, OperationFigures, PerformanceMetrics
 from edgebench_agent.tracker.inputs import MemoryUsage, PerformanceConfig
@@ -17,11 +18,22 @@ Item = TypeVar("Item")
 # Of input sizes, of operations and of validation figures. Any further ones are counted together.
 MOST_KEYS = 64
 OTHER = "other"
+# A step may seem to start before the last one ended, if the user records each a little late.
+_LONGEST_OVERLAP = 0.5
 _LOSSES = ("loss", "meta_loss", "epoch_loss")
 _SERIES = (
     *("update_norm", "epoch_loss", "gradient_norm", "learning_rate", "meta_loss", "task_loss"),
     *("host_bytes", "gpu_bytes", "gpu_reserved_bytes", "step_time", "throughput"),
 )
+
+
+class LoaderPlace(NamedTuple):
+    """Where iterate was called, and the loader's num_workers."""
+
+    file: str
+    line: int
+    function: str
+    workers: int | None
 
 
 @dataclass
@@ -55,6 +67,11 @@ class Recorded:
         # How many finite losses there were when the last that was not came.
         self.lost_at: int | None = None
         self.samples, self.sampled_seconds, self.adaptation_steps = 0, 0.0, 0
+        self.between_steps, self.waits = Durations(), Durations()
+        self.wait_seconds: dict[LoaderPlace, float] = {}
+        # Times are perf_counter's.
+        self._created_at, self._loop_began_at, self._loop_ended_at = time.perf_counter(), math.inf, -math.inf
+        self._step_ended_at: float | None = None
 
     @property
     def loss(self) -> Values:
@@ -74,13 +91,22 @@ class Recorded:
             if name in _LOSSES:
                 self.lost_at = self.loss.count
 
-    def add_steps(self, values: Sequence[float]) -> None:
+    def add_steps(self, steps: Sequence[tuple[float, float]]) -> None:
+        """Each is its seconds and when it ended."""
+        values, gaps, previous = [seconds for seconds, _ in steps], [], self._step_ended_at
         self.steps.extend(values)
         self._add_step_times(values)
+        for seconds, ended_at in steps:
+            if previous is not None and (gap := ended_at - seconds - previous) >= -_LONGEST_OVERLAP * seconds:
+                gaps.append(gap if gap > 0 else 0.0)
+            previous = ended_at
+        self._step_ended_at = previous
+        if gaps:
+            self.between_steps.extend(gaps)
+        self._widen_loop(steps[0][1] - steps[0][0], steps[-1][1])
 
-    def add_step(self, seconds: float, *norm_parts: float) -> None:
-        self.add_steps([seconds])
-        self.add("update_norm", math.hypot(*norm_parts) if norm_parts else None)
+    def add_update_norm(self, *parts: float) -> None:
+        self.add("update_norm", math.hypot(*parts))
 
     def add_epoch(self, seconds: float, samples: int | None, validation: Sequence[str], *figures: float | None) -> None:
         self.epochs.extend([seconds])
@@ -115,19 +141,39 @@ class Recorded:
         for name, value in vars(usage).items():
             self.add(name, value)
 
-    def add_operation(self, path: str, seconds: float | None, host_seconds: float, joules: Mapping[str, float]) -> None:
+    def add_waits(self, waits: Sequence[tuple[LoaderPlace, float, float]]) -> None:
+        self.waits.extend([seconds for _, seconds, _ in waits])
+        for place, seconds, _ in waits:
+            if place in self.wait_seconds or len(self.wait_seconds) < MOST_KEYS:
+                self.wait_seconds[place] = self.wait_seconds.get(place, 0.0) + seconds
+        self._widen_loop(waits[0][2] - waits[0][1], waits[-1][2])
+
+    def add_operations(self, calls: Sequence[tuple[str, float, float]]) -> None:
+        """Each is a path, its seconds and when it ended."""
+        by_path: dict[str, list[float]] = {}
+        for path, seconds, _ in calls:
+            by_path.setdefault(path, []).append(seconds)
+        for path, values in by_path.items():
+            _entry(self.operations, path, Operation).seconds.extend(values)
+        self._widen_loop(min([ended_at - seconds for _, seconds, ended_at in calls]), calls[-1][2])
+
+    def add_operation(
+        self, path: str, seconds: float | None, host_seconds: float, joules: Mapping[str, float], began_at: float
+    ) -> None:
         """With no time, it raised."""
         entry = _entry(self.operations, path, Operation)
         if seconds is None:
             entry.errors += 1
             return
         entry.seconds.extend([seconds])
+        self._widen_loop(began_at, began_at + seconds)
         # Energy is measured until the call returns, so it counts only if the GPU was done by about then.
         for scope in joules if seconds <= 1.1 * host_seconds else ():
             entry.joules.setdefault(scope, Values(1)).extend([joules[scope]])
 
     def metrics(self, name: str, elapsed_seconds: float, joules: dict[str, float]) -> PerformanceMetrics:
         levels = {key: series.level() for key, series in self.values.items()}
+        loop_seconds = self._loop_ended_at - self._loop_began_at if self._loop_ended_at > self._loop_began_at else None
         return PerformanceMetrics(
             name=name,
             elapsed_seconds=elapsed_seconds,
@@ -162,11 +208,33 @@ class Recorded:
                     one.errors,
                     one.seconds.latency(),
                     {scope: _part(series, "mean") or 0 for scope, series in one.joules.items()},
+                    one.seconds.total / loop_seconds if loop_seconds and one.seconds.count else None,
                 )
                 for path, one in self.operations.items()
             },
             joules=joules,
+            between_steps_seconds=self.between_steps.latency() if self._are_steps_live else None,
+            loader_seconds=self.waits.latency(),
+            loop_seconds=loop_seconds,
+            shares=self._shares(loop_seconds) if loop_seconds else {},
         )
+
+    @property
+    def _are_steps_live(self) -> bool:
+        """Steps that are recorded afterwards, or that overlap, say nothing of the time between them."""
+        return self.between_steps.count > 0.9 * (self.steps.count - 1) > 0
+
+    def _shares(self, loop_seconds: float) -> dict[str, float]:
+        parts = {"step": self.steps, "between_steps": self.between_steps} if self._are_steps_live else {}
+        return {
+            name: min(1.0, one.total / loop_seconds)
+            for name, one in {**parts, "loader": self.waits}.items()
+            if one.count
+        }
+
+    def _widen_loop(self, began_at: float, ended_at: float) -> None:
+        self._loop_began_at = min(self._loop_began_at, max(began_at, self._created_at))
+        self._loop_ended_at = max(self._loop_ended_at, ended_at)
 
     def _add_step_times(self, values: Sequence[float]) -> None:
         self.values["step_time"].extend(values)

@@ -12,7 +12,7 @@ from typing import Any, Iterator
 from edgebench_agent.base.units import format_seconds, with_prefix
 from edgebench_agent.core import names
 from edgebench_agent.core.document import Block, Column, Curve, Document, Table, notes, table
-from edgebench_agent.core.result import CaseResult, HostResult, RunInfo, RunResult, Summary
+from edgebench_agent.core.result import CaseResult, Finding, HostResult, RunInfo, RunResult, Summary
 from edgebench_agent.core.system import System, chip_name
 from edgebench_agent.tracker.figures import (
     Alert,
@@ -50,6 +50,8 @@ class PerformanceReport:
     curves: dict[str, list[float]] = field(repr=False)
     # Each thing that was timed, as a benchmark's case.
     cases: list[CaseResult] = field(repr=False)
+    # The profiler's verdict, and then lesser causes.
+    findings: list[Finding] = field(default_factory=list)
 
     def to_text(self) -> str:
         return as_text(_document(self))
@@ -69,9 +71,10 @@ class PerformanceReport:
             "trends": asdict(self.trends),
             "baselines": list(map(asdict, self.baselines)),
             "alerts": list(map(asdict, self.alerts)),
+            "findings": list(map(asdict, self.findings)),
             "advice": self.advice,
             "reached": reached(self.metrics),
-            "sentences": [*(alert.message for alert in self.alerts), *_trends(self), *self.advice],
+            "sentences": [*_verdicts(self), *(alert.message for alert in self.alerts), *_trends(self), *self.advice],
         }
         host = HostResult(self.system.get("hostname", "unknown"), "ok", None, dict(self.system), self.cases, own)
         return RunResult(self.info, [host]).as_json()
@@ -92,12 +95,17 @@ def _document(report: PerformanceReport) -> Document:
     place = [report.system.get("hostname"), chip_name(report.system), format_date(report.info.started)]
     blocks = [
         *_tables(report),
+        *notes("Verdict", _verdicts(report), "- "),
         *notes("Alerts", [alert.message for alert in report.alerts], "! ", "bad"),
         *notes("Trends", list(_trends(report)), "- "),
         *notes("Advice", report.advice, "- "),
         *(_curve(title, values) for title, values in report.curves.items()),
     ]
     return Document(metrics.name, blocks, [*place, format_seconds(metrics.elapsed_seconds), *energy])
+
+
+def _verdicts(report: PerformanceReport) -> list[str]:
+    return [f"{one.code.capitalize()}: {one.message}" for one in report.findings]
 
 
 def _curve(title: str, values: list[float]) -> Curve:
@@ -120,7 +128,7 @@ def _trends(report: PerformanceReport) -> Iterator[str]:
 
 
 def _tables(report: PerformanceReport) -> Iterator[Block]:
-    columns = _columns("time", "count", "median", "p95", "p99", "rate", "quality", "errors", "energy")
+    columns = _columns("time", "count", "median", "p95", "p99", "share", "rate", "quality", "errors", "energy")
     yield from table("Times", columns, list(_times(report.metrics)))
     levels = {name: one for name, one in vars(report.metrics).items() if isinstance(one, Level)}
     levels.update({f"validation {name}": one for name, one in report.metrics.validation.items()})
@@ -150,24 +158,31 @@ def _tables(report: PerformanceReport) -> Iterator[Block]:
 def _times(metrics: PerformanceMetrics) -> Iterator[list[str]]:
     for name, seconds, rate in (
         ("step", metrics.step_seconds, None),
+        ("between steps", metrics.between_steps_seconds, None),
+        ("loader", metrics.loader_seconds, None),
         ("meta step", metrics.meta_step_seconds, None),
         ("epoch", metrics.epoch_seconds, metrics.samples_per_second),
     ):
         if seconds:
-            yield [name, *_timing(seconds, rate), "", "", ""]
+            yield [name, *_timing(seconds, rate, metrics.shares.get(name.replace(" ", "_"))), "", "", ""]
     for size, inference in metrics.inference.items():
         quality = "" if inference.mean_quality is None else f"{inference.mean_quality:.3g}"
         yield [f"inference {size}", *_timing(inference.seconds, inference.items_per_second), quality, "", ""]
     for path, operation in sorted(metrics.operations.items()):
         energy = ", ".join(f"{with_prefix(joules, 'J')} {scope}" for scope, joules in operation.joules.items())
-        yield [path, *_timing(operation.seconds, None), "", str(operation.errors or ""), energy]
+        yield [path, *_timing(operation.seconds, None, operation.share), "", str(operation.errors or ""), energy]
 
 
-def _timing(seconds: Latency | None, rate: float | None) -> list[str]:
+def _timing(seconds: Latency | None, rate: float | None, share: float | None = None) -> list[str]:
     if seconds is None:
-        return [""] * 5
+        return [""] * 6
     times = map(format_seconds, (seconds.p50, seconds.p95, seconds.p99))
-    return [f"{seconds.count:,}", *times, with_prefix(rate, "item/s") if rate else ""]
+    return [
+        f"{seconds.count:,}",
+        *times,
+        "" if share is None else f"{share:.0%}",
+        with_prefix(rate, "item/s") if rate else "",
+    ]
 
 
 def _columns(name: str, *numbers: str) -> list[Column]:

@@ -59,7 +59,7 @@ class Durations:
 
     def __init__(self) -> None:
         self.count = 0
-        self._total, self._min, self._max = 0.0, math.inf, 0.0
+        self.total, self._min, self._max = 0.0, math.inf, 0.0
         self._counts, self._first_bucket = array("q"), 0
         # A fair sample of the whole stream, each with its position. Our own generator leaves the user's seed alone.
         self._kept, self._positions = array("d"), array("q")
@@ -77,7 +77,7 @@ class Durations:
                 self._positions.append(self.count)
             elif (slot := int(self._random.random() * self.count)) < _KEPT_SAMPLES:
                 self._kept[slot], self._positions[slot] = value, self.count
-        self._total += sum(values)
+        self.total += sum(values)
         self._min, self._max = min(self._min, min(values)), max(self._max, max(values))
 
     def latency(self) -> Latency | None:
@@ -95,7 +95,7 @@ class Durations:
             return below + (at_rank(math.ceil(position)) - below) * (position % 1)
 
         p50, p90, p95, p99 = map(percentile, (0.5, 0.9, 0.95, 0.99))
-        return Latency(self.count, self._total, self._total / self.count, p50, p90, p95, p99, self._max)
+        return Latency(self.count, self.total, self.total / self.count, p50, p90, p95, p99, self._max)
 
     def rounds(self) -> list[list[float]]:
         """The sample in stretches of time, which stand in for a benchmark's rounds."""

@@ -10,6 +10,7 @@ import weakref
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Callable
 
 from edgebench_agent.base import clock
 from edgebench_agent.timing.statistics import median
@@ -17,10 +18,12 @@ from edgebench_agent.tracker.alerts import alerts_of, check_baselines
 from edgebench_agent.tracker.figures import Alert, BaselineCheck, PerformanceMetrics, Trends
 from edgebench_agent.tracker.inputs import PerformanceBaselines, PerformanceConfig
 from edgebench_agent.tracker.pending import PendingRecords
-from edgebench_agent.tracker.recorded import Recorded
+from edgebench_agent.tracker.recorded import LoaderPlace, Recorded
 from edgebench_agent.tracker.telemetry import Meter, Telemetry
 from edgebench_agent.tracker.trends import trends_of
 
+# So many records of a kind wait before the user's own thread enters them.
+BATCH = 512
 _RECENT_STEPS = 20
 _NO_METER = Meter()
 _log = logging.getLogger("edgebench")
@@ -41,9 +44,19 @@ class TrackerState:
     def __init__(self, config: PerformanceConfig) -> None:
         self.config, self.name = config, config.name or _default_name()
         self.recorded, self.pending = Recorded(config), PendingRecords()
-        # The commonest records, finite losses and bare step times, wait apart and are entered many at a time.
+        # The commonest records, those that are plain finite numbers, wait apart and are entered many at a time.
         self.losses: deque[float] = deque()
-        self.step_seconds: deque[float] = deque()
+        self.norms: deque[float] = deque()
+        self.steps: deque[tuple[float, float]] = deque()
+        self.waits: deque[tuple[LoaderPlace, float, float]] = deque()
+        self.operations: deque[tuple[str, float, float]] = deque()
+        self._batched: list[tuple[deque[Any], Callable[[Any], None]]] = [
+            (self.losses, self.recorded.values["loss"].extend),
+            (self.norms, self.recorded.values["update_norm"].extend),
+            (self.steps, self.recorded.add_steps),
+            (self.waits, self.recorded.add_waits),
+            (self.operations, self.recorded.add_operations),
+        ]
         self.baselines = PerformanceBaselines()
         self.telemetry = Telemetry() if config.telemetry else None
         self.lock = threading.RLock()
@@ -54,15 +67,17 @@ class TrackerState:
     def meter(self) -> Meter:
         return self.telemetry.meter if self.telemetry else _NO_METER
 
+    def put(self, enter: Callable[..., None], *values: object) -> None:
+        self.pending.put(enter, *values)
+        if len(self.pending.ready) >= BATCH:
+            self.enter_ready()
+
     def enter_ready(self) -> None:
         with self.lock:
             for _ in range(len(self.pending.ready)):
                 enter, values = self.pending.ready.popleft()
                 enter(*values)
-            for waiting, enter_all in (
-                (self.losses, self.recorded.values["loss"].extend),
-                (self.step_seconds, self.recorded.add_steps),
-            ):
+            for waiting, enter_all in self._batched:
                 if count := len(waiting):
                     enter_all([waiting.popleft() for _ in range(count)])
 

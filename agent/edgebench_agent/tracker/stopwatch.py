@@ -9,6 +9,14 @@ from typing import Any
 from edgebench_agent.tracker.tensors import Later, cuda_in_use, is_capturing, torch_in_use
 
 
+def may_use_gpu() -> bool:
+    """A quick test for the start and end of each operation. If it is false, the host's clock is enough."""
+    try:
+        return sys.platform == "darwin" or bool(sys.modules["torch"].cuda.is_initialized())
+    except (KeyError, AttributeError):
+        return False
+
+
 def mps_in_use() -> Any:
     if sys.platform == "darwin":
         torch = torch_in_use()
@@ -35,8 +43,12 @@ class Stopwatch:
 
     __slots__ = ("_began", "_start", "_stream", "host_seconds")
 
-    def __init__(self) -> None:
+    def __init__(self, began: float | None = None) -> None:
+        """With `began`, the work started then, before any GPU was in use."""
         self._stream = self._start = None
+        if began is not None:
+            self._began: float = began
+            return
         if (cuda := cuda_in_use()) and not is_capturing():
             self._stream, self._start = cuda.current_stream(), cuda.Event(enable_timing=True)
             self._start.record(self._stream)

@@ -79,6 +79,20 @@ def number(value: Any, name: str) -> float | Later:
     return float(value.item()) if value.device.type == "cpu" else _Held(value.detach())
 
 
+def quick_norm(update: Any) -> float | None:
+    """The finite norm of one dense float tensor on the CPU, alone or in a list. None for anything else."""
+    tensor = update[0] if type(update) is list and len(update) == 1 else update
+    try:
+        torch = sys.modules["torch"]
+        if type(tensor) is not torch.Tensor or not tensor.is_cpu or tensor.dtype is not torch.float32:
+            return None
+        norm: float = torch.linalg.vector_norm(tensor).item()
+    # No torch, an old one, or a sparse tensor.
+    except (KeyError, AttributeError, RuntimeError):
+        return None
+    return norm if norm < math.inf else None
+
+
 def norm_parts(update: Any) -> list[float | Later]:
     """Numbers whose own norm is that of the update."""
     torch = torch_in_use()

@@ -1,5 +1,9 @@
 from __future__ import annotations
 
+import itertools
+import os
+import sys
+from time import perf_counter
 from typing import Any, Callable, Iterable, Sequence, TypeVar, overload
 
 from edgebench_agent.tracker import arguments
@@ -13,18 +17,19 @@ from edgebench_agent.tracker.inputs import (
     PerformanceConfig,
     TrainingMetrics,
 )
+from edgebench_agent.tracker.loader import TimedLoader
 from edgebench_agent.tracker.make_report import make_report
 from edgebench_agent.tracker.memory import read_memory
-from edgebench_agent.tracker.profiling import Profiled
+from edgebench_agent.tracker.profiling import Profiled, begin_operation, end_operation
 from edgebench_agent.tracker.readings import readings_of
+from edgebench_agent.tracker.recorded import MOST_KEYS, LoaderPlace
 from edgebench_agent.tracker.report import PerformanceReport
 from edgebench_agent.tracker.series import LARGEST
-from edgebench_agent.tracker.state import TrackerState
-from edgebench_agent.tracker.tensors import norm_parts, number
+from edgebench_agent.tracker.state import BATCH, TrackerState
+from edgebench_agent.tracker.tensors import norm_parts, number, quick_norm
 
 Result = TypeVar("Result")
-
-_BATCH = 512
+Batch = TypeVar("Batch")
 
 
 class PerformanceTracker:
@@ -37,6 +42,8 @@ class PerformanceTracker:
         config = PerformanceConfig() if config is None else config
         arguments.instance(config, PerformanceConfig, "PerformanceTracker")
         self._state = TrackerState(config)
+        self._checked_names: set[str] = set()
+        self._updates = itertools.count()
         self._stop = start_background(self._state, self)
 
     @classmethod
@@ -53,26 +60,44 @@ class PerformanceTracker:
                 loss = arguments.real(loss, "loss")
         if type(loss) is float and -LARGEST < loss < LARGEST and not state.pending.awaited:
             state.losses.append(loss)
-            if len(state.losses) >= _BATCH:
+            if len(state.losses) >= BATCH:
                 state.enter_ready()
             return
         # Those that wait apart are entered after the pending ones, and so must go first now to keep their place.
         if state.losses:
             state.enter_ready()
-        self._put(state.recorded.add, "loss", loss)
+        self._state.put(state.recorded.add, "loss", loss)
         if isinstance(loss, float) and not abs(loss) < LARGEST and "loss" not in state.recorded.non_finite:
             state.snapshot(may_use_gpu=False)
 
     def record_optimization_step(self, duration: Duration, update: Any = None) -> None:
         """`update` is a tensor, an array, or numbers or tensors in a list. Only its norm is kept."""
         state = self._state
-        if update is None and type(duration) is float and 0 <= duration < 1e9:
-            state.step_seconds.append(duration)
-            if len(state.step_seconds) >= _BATCH:
-                state.enter_ready()
-            return
-        parts = () if update is None else norm_parts(update)
-        self._put(self._state.recorded.add_step, arguments.seconds(duration), *parts)
+        ended_at = perf_counter()
+        if not (type(duration) is float and 0 <= duration < 1e9):
+            duration = arguments.seconds(duration)
+        if update is not None and next(self._updates) % state.config.norm_every == 0:
+            norm = quick_norm(update)
+            if norm is not None and not state.pending.awaited:
+                state.norms.append(norm)
+            else:
+                parts = norm_parts(update) if norm is None else [norm]
+                # As with losses, those that wait apart must go first to keep their place.
+                if state.norms:
+                    state.enter_ready()
+                state.put(state.recorded.add_update_norm, *parts)
+        state.steps.append((duration, ended_at))
+        if len(state.steps) >= BATCH:
+            state.enter_ready()
+
+    def iterate(self, loader: Iterable[Batch]) -> TimedLoader[Batch]:
+        """The loader's batches, with each wait for one timed: for batch in tracker.iterate(loader)."""
+        if not (hasattr(loader, "__iter__") or hasattr(loader, "__getitem__")):
+            raise TypeError(f"loader must be something to loop over, as a DataLoader is, not {type(loader).__name__}.")
+        caller, workers = sys._getframe(1), getattr(loader, "num_workers", None)
+        file, function = os.path.basename(caller.f_code.co_filename), caller.f_code.co_name
+        place = LoaderPlace(file, caller.f_lineno, function, workers if type(workers) is int else None)
+        return TimedLoader(loader, self._state, place)
 
     def record_training_epoch(self, metrics: TrainingMetrics) -> None:
         arguments.instance(metrics, TrainingMetrics, "record_training_epoch")
@@ -80,7 +105,7 @@ class PerformanceTracker:
         validation = {
             arguments.label(name, "a validation figure's name"): one for name, one in named.items() if one is not None
         }
-        self._put(
+        self._state.put(
             self._state.recorded.add_epoch,
             arguments.seconds(metrics.duration),
             None if metrics.samples is None else arguments.count(metrics.samples, "samples"),
@@ -94,7 +119,7 @@ class PerformanceTracker:
         arguments.instance(result, MetaLearningResult, "record_meta_step")
         if not isinstance(result.task_losses, Iterable):
             raise TypeError(f"task_losses must be a list, not {type(result.task_losses).__name__}.")
-        self._put(
+        self._state.put(
             self._state.recorded.add_meta_step,
             None if result.duration is None else arguments.seconds(result.duration),
             arguments.count(result.adaptation_steps, "adaptation_steps"),
@@ -108,14 +133,14 @@ class PerformanceTracker:
         sides = [arguments.count(side, "input_size", least=1) for side in (input_size if is_shape else [input_size])]  # type: ignore[union-attr]
         size = "x".join(map(str, sides[:8])) if len(sides) > 1 else sides[0]
         quality = _optional(output_quality, "output_quality")
-        self._put(self._state.recorded.add_inference, size, sides[0], arguments.seconds(duration), quality)
+        self._state.put(self._state.recorded.add_inference, size, sides[0], arguments.seconds(duration), quality)
 
     def record_memory_usage(self, usage: MemoryUsage | None = None) -> None:
         """With no argument, it reads the host and the GPU itself."""
         usage = read_memory() if usage is None else usage
         arguments.instance(usage, MemoryUsage, "record_memory_usage")
         checked = {name: arguments.amount(value, name) for name, value in vars(usage).items() if value is not None}
-        self._put(self._state.recorded.add_memory, MemoryUsage(**checked))
+        self._state.put(self._state.recorded.add_memory, MemoryUsage(**checked))
 
     @overload
     def profile_operation(self, name: str) -> Profiled: ...
@@ -125,13 +150,22 @@ class PerformanceTracker:
 
     def profile_operation(self, name: str, operation: Any = ...) -> Any:
         """Times the call and returns its result. With the name alone, it is a context manager and a decorator."""
-        profiled = Profiled(arguments.label(name, "name"), self._state.meter, self._add_operation)
+        if type(name) is not str or name not in self._checked_names:
+            arguments.label(name, "name")
+            if len(self._checked_names) < MOST_KEYS:
+                self._checked_names.add(name)
+        state = self._state
         if operation is ...:
-            return profiled
+            return Profiled(name, state, self)
         if not callable(operation):
             raise TypeError(f"operation must be a function, not {type(operation).__name__}. Write 'lambda: f(x)'.")
-        with profiled:
-            return operation()
+        has_failed = True
+        begin_operation(state, name)
+        try:
+            result, has_failed = operation(), False
+        finally:
+            end_operation(state, has_failed)
+        return result
 
     def get_loss_history(self) -> list[float]:
         """The latest finite losses, oldest first."""
@@ -181,14 +215,6 @@ class PerformanceTracker:
 
     def __exit__(self, *details: object) -> None:
         self.close()
-
-    def _add_operation(self, *values: object) -> None:
-        self._put(self._state.recorded.add_operation, *values)
-
-    def _put(self, enter: Callable[..., None], *values: object) -> None:
-        self._state.pending.put(enter, *values)
-        if len(self._state.pending.ready) >= _BATCH:
-            self._state.enter_ready()
 
 
 def _optional(value: Any, name: str) -> object:
