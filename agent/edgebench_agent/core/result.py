@@ -101,6 +101,8 @@ class CaseResult:
     details: Details = field(default_factory=dict)
     # The user's own figures, under the user's own names. They are among the metrics too.
     figures: dict[Name, Number] | None = None
+    # The SHA-256 of each file that came with the plan for this case.
+    files: dict[Text, Name] | None = None
     energy: list[Energy] = field(default_factory=list)
     telemetry: list[Summary] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
@@ -181,6 +183,12 @@ class RunInfo:
     label: Text | None
     started: Timestamp
     commit: Name | None
+    # Whether files that git tracks differed from that commit.
+    dirty: bool | None = None
+
+    @property
+    def short_commit(self) -> str:
+        return f"{self.commit[:8]}{'-dirty' if self.dirty else ''}" if self.commit else ""
 
 
 @dataclass(frozen=True)

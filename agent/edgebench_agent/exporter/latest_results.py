@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 from typing import TypedDict
 
+from edgebench_agent.base.credentials import mask_credentials
 from edgebench_agent.base.home import data_home
 from edgebench_agent.base.os.launch import agent_command
 from edgebench_agent.core.reading import reading
@@ -71,7 +72,12 @@ class LatestResults:
     def _load(self) -> frozenset[str]:
         runs, results = read_latest()
         fresh = [result for result in results if result["time"] + KEPT_SECONDS > time.time()]
-        readings = (reading(name, value, **labels) for result in fresh for name, labels, value in result["readings"])
+        # An earlier release kept its labels unmasked.
+        readings = (
+            reading(name, value, **{label: mask_credentials(text) for label, text in labels.items()})
+            for result in fresh
+            for name, labels, value in result["readings"]
+        )
         self._text = exposition(readings).encode()
         self._expires_at = min((result["time"] for result in fresh), default=float("inf")) + KEPT_SECONDS
         return runs

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from edgebench_agent.base.credentials import mask_credentials
 from edgebench_agent.core import names
 from edgebench_agent.core.case import normal_form
 from edgebench_agent.core.reading import Reading, reading
@@ -35,11 +36,11 @@ def progress_readings(progress: Progress | None) -> Iterator[Reading]:
     if progress:
         yield reading(names.RUN_PROGRESS, progress.ratio)
         if progress.current_case:
-            yield reading(names.CASE_RUNNING, 1, case=progress.current_case)
+            yield reading(names.CASE_RUNNING, 1, case=mask_credentials(progress.current_case))
 
 
 def result_key(case: CaseResult) -> dict[str, str]:
-    return {"case": case.id, "workload": case.workload, "device": case.device}
+    return {"case": mask_credentials(case.id), "workload": case.workload, "device": case.device}
 
 
 def result_readings(case: CaseResult, measured_at: float) -> Iterator[Reading]:
@@ -58,5 +59,8 @@ def result_readings(case: CaseResult, measured_at: float) -> Iterator[Reading]:
     # Mappings and lists hold the user's own names, which would make labels without bound.
     known = (*WORKLOADS[case.workload].parameters, *_SETTINGS) if case.workload in WORKLOADS else ()
     built_in = {name: one for name, one in case.params.items() if name in known and not isinstance(one, (dict, list))}
-    labels = {name: value if isinstance(value, str) else normal_form(value) for name, value in built_in.items()}
+    labels = {
+        name: mask_credentials(value) if isinstance(value, str) else normal_form(value)
+        for name, value in built_in.items()
+    }
     yield reading(names.BENCHMARK_INFO, 1, **labels, **key)

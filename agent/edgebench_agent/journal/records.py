@@ -28,7 +28,11 @@ from edgebench_agent.core.values import (
 JOURNAL_FORMAT = 1
 
 
-class RunRecord(TypedDict):
+class _MaybeDirty(TypedDict, total=False):
+    dirty: bool | None
+
+
+class RunRecord(_MaybeDirty):
     """Always first."""
 
     type: Literal["run"]
@@ -75,6 +79,14 @@ class CasesRecord(TypedDict):
 
     type: Literal["cases"]
     cases: list[PlannedCase]
+
+
+class FilesRecord(TypedDict):
+    """The SHA-256 of files that these cases were given."""
+
+    type: Literal["files"]
+    cases: list[Count]
+    hashes: dict[Text, Name]
 
 
 class TurnRecord(TypedDict):
@@ -238,6 +250,7 @@ Record = Union[
     SystemRecord,
     IdleRecord,
     CasesRecord,
+    FilesRecord,
     TurnRecord,
     FactsRecord,
     WarmupRecord,

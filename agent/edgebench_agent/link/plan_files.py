@@ -6,16 +6,16 @@ A `wanted` frame lists hashes, each with the byte to start from. The controller 
 from __future__ import annotations
 
 import json
+from functools import partial
 from typing import Iterator, Mapping, Sequence
 
 from edgebench_agent.base.hashing import BLOCK_BYTES
 from edgebench_agent.link.frames import heartbeat, receive_bytes, send
 from edgebench_agent.plan.model import Attachment
 from edgebench_agent.run.detach import start_detached
-from edgebench_agent.run.file_cache import LARGE_BYTES, FileCache, WrongContent
+from edgebench_agent.run.file_cache import LARGE_BYTES, FileCache
 from edgebench_agent.run.job import Job
 from edgebench_agent.run.plan_files import gathered_files
-from edgebench_agent.run.sources import SourceChanged
 
 
 def start_with_files(job: Job, secrets: Mapping[str, str]) -> None:
@@ -29,31 +29,14 @@ def _fetch(cache: FileCache, missing: Sequence[Attachment]) -> None:
     if small := [file for file in missing if file.size < LARGE_BYTES]:
         _ask([(file, 0) for file in small], cache.bytes_to_come(missing))
     for file in small:
-        try:
-            with cache.arrival(file) as arrival:
-                assert arrival
-                arrival.complete(_blocks(file.size))
-        except WrongContent:
-            raise SourceChanged(file) from None
+        cache.add(file, partial(_blocks, file))
     for position, file in enumerate(large):
-        while not _fetch_large(cache, file, cache.bytes_to_come(large[position + 1 :])):
-            pass
+        cache.add(file, partial(_asked_for, file, cache.bytes_to_come(large[position + 1 :])))
 
 
-def _fetch_large(cache: FileCache, file: Attachment, later_bytes: int) -> bool:
-    """False if it was resumed and came out wrong, as after a power cut. It then starts anew."""
-    with cache.arrival(file) as arrival:
-        if arrival is None:
-            return True
-        offset = min(arrival.offset, file.size)
-        _ask([(file, offset)], file.size - offset + later_bytes)
-        try:
-            arrival.complete(_blocks(file.size - offset))
-        except WrongContent:
-            if not offset:
-                raise SourceChanged(file) from None
-            return False
-    return True
+def _asked_for(file: Attachment, later_bytes: int, offset: int) -> Iterator[bytes]:
+    _ask([(file, offset)], file.size - offset + later_bytes)
+    return _blocks(file, offset)
 
 
 def _ask(wanted: Sequence[tuple[Attachment, int]], bytes_to_come: int) -> None:
@@ -61,7 +44,8 @@ def _ask(wanted: Sequence[tuple[Attachment, int]], bytes_to_come: int) -> None:
     send("wanted", json.dumps({"files": files, "bytes_to_come": bytes_to_come}))
 
 
-def _blocks(size: int) -> Iterator[bytes]:
+def _blocks(file: Attachment, offset: int) -> Iterator[bytes]:
+    size = file.size - offset
     while size:
         block = receive_bytes(min(size, BLOCK_BYTES))
         size -= len(block)

@@ -30,6 +30,7 @@ class CaseRecords:
     details: Details = field(default_factory=dict)
     round_metrics: dict[str, list[float]] = field(default_factory=dict)
     figures: dict[str, list[float]] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
     rounds: list[RoundRecord] = field(default_factory=list)
     # One for each round.
     spans: list[Span] = field(default_factory=list)
@@ -84,6 +85,7 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
         reference_seconds=[one["reference"] for one in rounds if one["reference"] is not None],
         reference_before_seconds=[before for one in rounds if (before := one.get("reference_before"))],
         details={**records.details, **({"stop": done["stop"]} if done and done["stop"] else {})},
+        files=records.files or None,
         telemetry=_telemetry(shown_timeline, spans, records.spans),
     )
     if not rounds or result.status == "failed":

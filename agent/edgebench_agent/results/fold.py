@@ -79,6 +79,9 @@ class Fold:
         elif record["type"] == "cases":
             self.cases = [CaseRecords(planned) for planned in record["cases"]]
             self._stage = "running"
+        elif record["type"] == "files":
+            for index in record["cases"]:
+                self.cases[index].files.update(record["hashes"])
         elif record["type"] == "turn":
             self._current = self.cases[record["case"]]
         elif record["type"] == "facts":

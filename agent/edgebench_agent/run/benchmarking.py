@@ -10,6 +10,7 @@ from edgebench_agent.devices.power import apply_setting, put_back
 from edgebench_agent.journal.records import PlannedCase
 from edgebench_agent.plan.schedule import Batch, schedule
 from edgebench_agent.run.context import RunContext
+from edgebench_agent.run.file_records import files_records
 from edgebench_agent.run.find_runtimes import find_runtimes
 from edgebench_agent.run.measurement import Measurement
 from edgebench_agent.run.placement import place_cases
@@ -67,6 +68,8 @@ def _announce_cases(run: RunContext, worker: WorkerClient) -> dict[int, Case]:
     """Journals every case with the device that it gets here, and returns those that can be tried."""
     placed = place_cases(run.job.plan.cases, find_runtimes(run, worker))
     run.journal.write({"type": "cases", "cases": [planned_case(one.case) for one in placed]})
+    for record in files_records(run.job.plan, [one.case for one in placed]):
+        run.journal.write(record)
     for index, one in enumerate(placed):
         if one.refusal:
             run.journal.write_done(index, *one.refusal)

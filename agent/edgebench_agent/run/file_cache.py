@@ -9,13 +9,14 @@ import os
 import shutil
 import time
 from pathlib import Path
-from typing import BinaryIO, Iterable, Iterator, Sequence
+from typing import BinaryIO, Callable, Iterable, Sequence
 
 from edgebench_agent.base.errors import EdgebenchError, quoted
 from edgebench_agent.base.hashing import blocks_of
 from edgebench_agent.base.home import data_folder
 from edgebench_agent.base.units import format_bytes
 from edgebench_agent.plan.model import Attachment
+from edgebench_agent.run.sources import SourceChanged
 
 LIMIT_VARIABLE = "EDGEBENCH_CACHE_GIB"
 _DEFAULT_LIMIT_BYTES = 50 * 2**30
@@ -24,41 +25,12 @@ _DEFAULT_DISK_SHARE = 0.25
 VERIFIED_NS = 10**18
 # A file from this size on is resumed after a cut, and is on the disk before it counts as there.
 LARGE_BYTES = 4 * 2**20
+_WRITE_BEHIND_BYTES = 32 * 2**20
 _MOST_SPARE_BYTES = 256 * 2**20
 
 
-class WrongContent(Exception):
-    pass
-
-
-class Arrival:
-    """A file on its way into the cache."""
-
-    def __init__(self, file: Attachment, draft: BinaryIO, path: Path) -> None:
-        self._file = file
-        self._draft = draft
-        self._path = path
-        self._digest = hashlib.sha256()
-        draft.seek(0)
-        for block in blocks_of(draft):
-            self._digest.update(block)
-        # How much of it an earlier attempt has left.
-        self.offset = draft.tell()
-
-    def complete(self, rest: Iterable[bytes]) -> None:
-        """Raises WrongContent, and keeps nothing, unless the whole has the right hash."""
-        for block in rest:
-            self._digest.update(block)
-            self._draft.write(block)
-        self._draft.flush()
-        if self._digest.hexdigest() != self._file.sha256:
-            os.unlink(self._draft.name)
-            raise WrongContent
-        if self._file.size >= LARGE_BYTES:
-            os.fsync(self._draft.fileno())
-        os.replace(self._draft.name, self._path)
-        self._path.chmod(0o500)
-        os.utime(self._path, ns=(time.time_ns(), VERIFIED_NS))
+# Gives the bytes of a file from this one on.
+Rest = Callable[[int], Iterable[bytes]]
 
 
 class FileCache:
@@ -101,23 +73,38 @@ class FileCache:
                 f"{format_bytes(free)} free. Free some space, or set EDGEBENCH_HOME to a folder on a larger disk."
             )
 
-    @contextlib.contextmanager
-    def arrival(self, file: Attachment) -> Iterator[Arrival | None]:
-        """None for a large file that another process has fetched while this one waited for it."""
+    def add(self, file: Attachment, rest: Rest) -> None:
+        """A large one goes on from where an earlier attempt stopped."""
         if file.size < LARGE_BYTES:
             small = self.folder / f".new-{os.urandom(8).hex()}"
             try:
                 with small.open("x+b") as draft:
-                    yield Arrival(file, draft, self.path(file))
+                    self._complete(file, draft, rest)
             finally:
                 small.unlink(missing_ok=True)
             return
         with self._locked_part(file) as part:
             if self.has(file):
+                # Another process has fetched it while this one waited.
                 self._part(file).unlink()
-                yield None
             else:
-                yield Arrival(file, part, self.path(file))
+                self._complete(file, part, rest)
+
+    def _complete(self, file: Attachment, draft: BinaryIO, rest: Rest) -> None:
+        is_resumed = draft.tell() > 0
+        is_right = draft.tell() <= file.size and _append(draft, rest) == file.sha256
+        if is_resumed and not is_right:
+            # What was there is damaged, as after a power cut.
+            draft.truncate(0)
+            is_right = _append(draft, rest) == file.sha256
+        if not is_right:
+            os.unlink(draft.name)
+            raise SourceChanged(file)
+        if file.size >= LARGE_BYTES:
+            os.fsync(draft.fileno())
+        os.utime(draft.name, ns=(time.time_ns(), VERIFIED_NS))
+        os.replace(draft.name, self.path(file))
+        self.path(file).chmod(0o500)
 
     def _part(self, file: Attachment) -> Path:
         return self.folder / f"{file.sha256}.part"
@@ -169,6 +156,24 @@ class FileCache:
             return int(float(written) * 2**30)
         except (ValueError, OverflowError):
             raise EdgebenchError(f"{LIMIT_VARIABLE} is {quoted(written)}. Set it to a number, such as 20.") from None
+
+
+def _append(draft: BinaryIO, rest: Rest) -> str:
+    """Gives the hash of the whole."""
+    digest = hashlib.sha256()
+    draft.seek(0)
+    for block in blocks_of(draft):
+        digest.update(block)
+    written = flushed = draft.tell()
+    for block in rest(written):
+        digest.update(block)
+        written += draft.write(block)
+        if written - flushed >= _WRITE_BEHIND_BYTES and hasattr(os, "posix_fadvise"):
+            # Has Linux start writing these now, so that the disk works while the rest arrives.
+            os.posix_fadvise(draft.fileno(), flushed, written - flushed, os.POSIX_FADV_DONTNEED)
+            flushed = written
+    draft.flush()
+    return digest.hexdigest()
 
 
 def _size(path: Path) -> int:

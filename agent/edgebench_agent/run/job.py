@@ -70,12 +70,16 @@ def new_job(plan: Plan, label: str | None = None) -> Job:
 def new_run_info(plan_name: str, label: str | None = None) -> RunInfo:
     now = time.gmtime()
     run_id = f"{time.strftime('%Y%m%d-%H%M%S', now)}-{os.urandom(3).hex()}"
-    return RunInfo(run_id, plan_name, label, time.strftime("%Y-%m-%dT%H:%M:%S+00:00", now), _git_commit())
+    commit = _git("rev-parse", "--verify", "HEAD")
+    # Without optional locks, so that looking leaves the user's index alone.
+    changes = commit and _git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no")
+    dirty = None if changes is None else bool(changes)
+    return RunInfo(run_id, plan_name, label, time.strftime("%Y-%m-%dT%H:%M:%S+00:00", now), commit, dirty)
 
 
-def _git_commit() -> str | None:
+def _git(*arguments: str) -> str | None:
     try:
-        answer = subprocess.run(["git", "rev-parse", "--verify", "HEAD"], capture_output=True, text=True, timeout=5)
+        answer = subprocess.run(["git", *arguments], capture_output=True, errors="replace", timeout=5)
     except (OSError, subprocess.TimeoutExpired):
         return None
     return answer.stdout.strip() if answer.returncode == 0 else None

@@ -6,14 +6,15 @@ import contextlib
 import os
 import shutil
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Callable, Iterator, Sequence
 
 from edgebench_agent.base.errors import EdgebenchError
 from edgebench_agent.base.hashing import sha256_of
 from edgebench_agent.plan.model import SMALL_FILES_BYTES, Attachment, Plan
-from edgebench_agent.run.file_cache import VERIFIED_NS, FileCache, WrongContent
-from edgebench_agent.run.sources import SourceChanged, check_source, source_blocks
+from edgebench_agent.run.file_cache import VERIFIED_NS, FileCache
+from edgebench_agent.run.sources import check_source, source_blocks
 
 # Brings these files into the cache.
 Fetch = Callable[[FileCache, Sequence[Attachment]], None]
@@ -80,12 +81,7 @@ def _copied(plan: Plan) -> set[str]:
 def _copy_from_sources(cache: FileCache, files: Sequence[Attachment]) -> None:
     for file in files:
         check_source(file)
-        try:
-            with cache.arrival(file) as arrival:
-                if arrival:
-                    arrival.complete(source_blocks(file, arrival.offset))
-        except WrongContent:
-            raise SourceChanged(file) from None
+        cache.add(file, partial(source_blocks, file))
 
 
 def _link_to_source(file: Attachment, path: Path) -> None:

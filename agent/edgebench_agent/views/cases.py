@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Sequence
 
+from edgebench_agent.base.credentials import mask_credentials, mask_named_value
 from edgebench_agent.base.text import counted, shorten
 from edgebench_agent.base.units import format_seconds, three_digits, with_prefix
 from edgebench_agent.core import names
@@ -26,12 +27,21 @@ _TELEMETRY_COLUMNS = tuple(
 def case_label(workload: str, params: Params) -> str:
     if workload == TRACKER_WORKLOAD:
         return shorten(" ".join(map(str, params.values())) + " (profiled)" * ("operation" in params), _LABEL_WIDTH)
-    label = workload_named(workload).label(params)
+    label = mask_credentials(workload_named(workload).label(_with_masked_values(params)))
     if "sustain" in params:
         label += f" for {params['sustain']:g} s"
     label += f" in {params['power_mode']}" if "power_mode" in params else ""
     label += " pinned" if "pin_clocks" in params else ""
     return shorten(label, _LABEL_WIDTH)
+
+
+def _with_masked_values(params: Params) -> Params:
+    """In a label, nothing would show where a value with spaces ends."""
+    masked = dict(params)
+    for group in ("env", "args"):
+        if isinstance(params.get(group), dict):
+            masked[group] = {name: mask_named_value(name, value) for name, value in params[group].items()}
+    return masked
 
 
 def case_table(cases: Sequence[CaseResult]) -> tuple[list[Column], list[list[str]]]:
@@ -97,7 +107,7 @@ def case_remarks(case: CaseResult) -> list[str]:
     """What does not fit a column."""
     metrics, remarks = case.metrics, []
     if case.reason:
-        remarks.append(f"{case.status}: {case.reason}")
+        remarks.append(f"{case.status}: {mask_credentials(case.reason)}")
     if discarded := case.details.get("discarded_rounds"):
         remarks.append(f"{counted(discarded, 'round')} discarded, because the device slept")
     remarks += workload_named(case.workload).remarks(case)

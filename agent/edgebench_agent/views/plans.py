@@ -6,6 +6,7 @@ import json
 from dataclasses import asdict
 from typing import Sequence
 
+from edgebench_agent.base.credentials import mask_credentials
 from edgebench_agent.base.text import counted
 from edgebench_agent.base.units import format_seconds
 from edgebench_agent.core.document import Column
@@ -31,7 +32,7 @@ def render_plan(plan: Plan, form: str, known_windows: Sequence[PowerWindow] | No
         figures = [(case.id, case.device, expected_seconds(case, windows)) for case in plan.cases]
         return csv_rows([("case", "device", "expected_seconds"), *figures])
     rows = [
-        (case.id, case.device, " ".join(case.groups), format_seconds(expected_seconds(case, windows)))
+        (mask_credentials(case.id), case.device, " ".join(case.groups), format_seconds(expected_seconds(case, windows)))
         for case in plan.cases
     ]
     per_device = " A case on 'all' or 'gpus' runs once for each such device."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from edgebench_agent.base.credentials import mask_credentials
 from edgebench_agent.base.units import format_bytes, format_seconds, with_prefix
 from edgebench_agent.core import names
 from edgebench_agent.core.document import Column
@@ -29,7 +30,7 @@ def render_profile(case: CaseResult) -> str:
 
 def _facts(case: CaseResult) -> Iterator[tuple[str, str]]:
     assert case.seconds
-    yield "Program", case.params["run"] + (f" ({case.reason})" if case.reason else "")
+    yield "Program", mask_credentials(case.params["run"]) + (f" ({case.reason})" if case.reason else "")
     yield (
         "Time",
         f"{format_seconds(case.seconds.median)}, and {format_seconds(case.metrics['cpu_seconds'])} of CPU time",

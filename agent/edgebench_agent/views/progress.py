@@ -7,6 +7,7 @@ import sys
 import threading
 from typing import Iterator
 
+from edgebench_agent.base.credentials import mask_credentials
 from edgebench_agent.base.text import counted, printable, shorten
 from edgebench_agent.results.fold import Progress
 from edgebench_agent.views.text import page_width
@@ -59,7 +60,8 @@ class ProgressRow:
     """Redraws one line of a terminal."""
 
     def update(self, host: str, progress: Progress) -> None:
-        line = printable(f"{progress.ratio:4.0%} {describe_progress(progress)}  {progress.current_case or ''}")
+        case = mask_credentials(progress.current_case or "")
+        line = printable(f"{progress.ratio:4.0%} {describe_progress(progress)}  {case}")
         print(f"\r{shorten(line, page_width() - 1)}\x1b[K", end="", file=sys.stderr, flush=True)
 
     def close(self) -> None:

@@ -24,7 +24,7 @@ def render_result(result: RunResult, form: str) -> str:
     if form == "csv":
         return result_csv(result)
     info = result.info
-    facts = [info.label, f"run {info.run}", format_date(info.started), info.commit and f"commit {info.commit[:8]}"]
+    facts = [info.label, f"run {info.run}", format_date(info.started), info.commit and f"commit {info.short_commit}"]
     return document_as(form, Document(info.plan, [part for host in result.hosts for part in _host_parts(host)], facts))
 
 

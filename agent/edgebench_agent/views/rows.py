@@ -13,7 +13,7 @@ Row = Dict[str, Union[str, float, None]]
 
 _FIRST = ("run", "host", "device", "case", "workload", "status", "reason", "seconds", "seconds_low", "seconds_high")
 _CONDITIONS = ("label", "commit", "clock_hertz", "power_watts", "temperature_celsius")
-_FIXED = frozenset({*_FIRST, *_CONDITIONS, "findings"})
+_FIXED = frozenset({*_FIRST, *_CONDITIONS, "findings", "dirty"})
 # Metrics of any workload. An axis gives way to them even in a run that measured none, so its column keeps one name.
 _WORK = ("flops", "bytes", "items")
 
@@ -34,7 +34,14 @@ def _table(result: RunResult) -> tuple[list[str], list[Row]]:
     taken = {*_FIXED, *_WORK, *measured}
     rows: list[Row] = []
     for host in result.hosts:
-        place = {"run": result.info.run, "host": host.name, "label": result.info.label, "commit": result.info.commit}
+        info = result.info
+        place: Row = {
+            "run": info.run,
+            "host": host.name,
+            "label": info.label,
+            "commit": info.commit,
+            "dirty": info.dirty,
+        }
         if host.status != "ok":
             rows.append({**place, "status": host.status, "reason": host.error})
         for case in host.cases:
@@ -42,7 +49,7 @@ def _table(result: RunResult) -> tuple[list[str], list[Row]]:
             rows.append({**place, **_described(case), **_measured(case), **own, **_judged(case)})
     last = {name: None for host in result.hosts for case in host.cases for name in _judged(case)}
     axes = {name for row in rows for name in row}.difference(_FIXED, measured, last)
-    return [*_FIRST, *sorted(measured), *_CONDITIONS, *sorted(axes), *last], rows
+    return [*_FIRST, *sorted(measured), *_CONDITIONS, *sorted(axes), *last, "dirty"], rows
 
 
 def _described(case: CaseResult) -> Row:

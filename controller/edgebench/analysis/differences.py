@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 from edgebench.analysis.change import Machine
+from edgebench_agent.base.text import first_few
 from edgebench_agent.base.units import three_digits
 from edgebench_agent.core import names
 from edgebench_agent.core.case import is_gpu
@@ -46,7 +47,7 @@ def system_differences(old: HostResult, new: HostResult) -> list[str]:
 
 def case_differences(old: CaseResult, new: CaseResult) -> list[str]:
     old, new = own_view(old), own_view(new)
-    return [*_changed(_case_facts(old), _case_facts(new)), *_moved(old, new)]
+    return [*_changed(_case_facts(old), _case_facts(new)), *_changed_files(old, new), *_moved(old, new)]
 
 
 def clock_explains(old: CaseResult, new: CaseResult, time_ratio: float) -> bool:
@@ -104,6 +105,18 @@ def _changed(old: dict[str, object], new: dict[str, object]) -> list[str]:
     return [
         f"{name} {before or 'none'} → {after or 'none'}" for name, (before, after) in pairs.items() if before != after
     ]
+
+
+def _changed_files(old: CaseResult, new: CaseResult) -> Iterator[str]:
+    """A result from before hashes were recorded says nothing either way."""
+    if old.files is None or new.files is None:
+        return
+    kinds = {
+        "changed": [name for name, sha256 in new.files.items() if old.files.get(name, sha256) != sha256],
+        "added": [name for name in new.files if name not in old.files],
+        "removed": [name for name in old.files if name not in new.files],
+    }
+    yield from (f"{first_few(files)} {kind}" for kind, files in kinds.items() if files)
 
 
 def _moved(old: CaseResult, new: CaseResult) -> Iterator[str]:

@@ -37,7 +37,7 @@ class Side:
     def title(self) -> str:
         """For a heading: its label, or else its name, and its commits."""
         labels = list(dict.fromkeys(run.info.label for run in self.runs if run.info.label))
-        commits = list(dict.fromkeys(run.info.commit[:8] for run in self.runs if run.info.commit))
+        commits = list(dict.fromkeys(run.info.short_commit for run in self.runs if run.info.commit))
         is_one_run = self.is_stored and self.name.startswith("run ")
         name = labels.pop() if is_one_run and labels else self.name
         known = ", ".join(first_few(part) for part in (labels, commits) if part)

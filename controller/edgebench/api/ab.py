@@ -53,7 +53,11 @@ def ab_job(request: AbRequest, selection: HostSelection, observer: Observer) -> 
         sides = Sides(*names, request.threshold, case_risk(cases), request.is_strict, notes)
         folders = {"old": _inside("old", old.plan, "."), "new": _inside("new", new.plan, ".")}
         job = new_job(plan, request.label)
-        info = job.info if request.new is None else replace(job.info, commit=new.commit)
+        info = (
+            job.info
+            if request.new is None
+            else replace(job.info, commit=new.commit, dirty=False if new.commit else None)
+        )
         yield replace(job, info=info, kind="ab", ab=SidesJob(sides, folders, pythons)), hosts
 
 

@@ -12,6 +12,7 @@ from edgebench.inventory.hosts import Host
 from edgebench.inventory.load import limit_hosts
 from edgebench.store.results import points
 from edgebench.store.store import open_store
+from edgebench_agent.base.credentials import mask_credentials
 from edgebench_agent.base.errors import InputError, quoted
 from edgebench_agent.base.text import shorten
 from edgebench_agent.cli.common import RESULT_FORMATS, format_option
@@ -22,7 +23,7 @@ from edgebench_agent.views.text import csv_rows, document_as, rows_as
 
 _BARS = "▁▂▃▄▅▆▇█"
 _DRAWN_RUNS = 20
-_FIELDS = ("host", "device", "case", "run", "started", "commit", "label", "version", "seconds", "step")
+_FIELDS = ("host", "device", "case", "run", "started", "commit", "label", "version", "seconds", "step", "dirty")
 
 
 @click.command()
@@ -100,7 +101,7 @@ def _run_by_run(one: History, form: str) -> str:
         if position and point.version != one.points[position - 1].version:
             mark = f"workload version {point.version}"
         bar = "█" * round(16 * point.seconds / longest)
-        when = [format_date(info.started)[:16], info.run, (info.commit or "")[:8], shorten(info.label or "", 20)]
+        when = [format_date(info.started)[:16], info.run, info.short_commit, shorten(info.label or "", 20)]
         time, *others = (its.metric.format(its.values[position]) if position in its.values else "" for its in shown)
         rows.append([*when, time, bar, *others, mark])
     columns = [
@@ -113,7 +114,7 @@ def _run_by_run(one: History, form: str) -> str:
         *(Column(its.metric.name, True, 0 if its.metric.is_figure or its.steps else 4) for its in shown[1:]),
         Column("step"),
     ]
-    title = " · ".join([one.points[0].host, one.points[0].device, one.points[0].case])
+    title = " · ".join([one.points[0].host, one.points[0].device, mask_credentials(one.points[0].case)])
     heading = document_as(form, Document(title, [], level=3)) + "\n" * (form == "markdown")
     return f"{heading}\n{rows_as(form, columns, rows)}"
 
@@ -124,7 +125,15 @@ def _overview(found: list[History], form: str) -> str:
     for one in found:
         last, (time, *others) = one.points[-1], one.series.values()
         others = [its for its in others if its.steps or its.metric.is_figure]
-        rows.append([shorten(last.case, 56), "time" * bool(others), last.host, last.device, *_trend(one, time)])
+        rows.append(
+            [
+                shorten(mask_credentials(last.case), 56),
+                "time" * bool(others),
+                last.host,
+                last.device,
+                *_trend(one, time),
+            ]
+        )
         rows += [["", its.metric.name, "", "", *_trend(one, its)] for its in others]
     columns = [
         Column("case"),
@@ -141,7 +150,7 @@ def _trend(one: History, series: Series) -> list[str]:
     mark = ""
     if series.steps:
         info = one.points[max(series.steps)].info
-        mark = f"{_step(series, max(series.steps))} at {(info.commit or '')[:8] or info.started[:10]}"
+        mark = f"{_step(series, max(series.steps))} at {info.short_commit or info.started[:10]}"
     drawn = list(series.values.values())[-_DRAWN_RUNS:]
     # At least a fifth of the value from bottom to top, so that noise looks flat.
     span = max(max(drawn) - min(drawn), abs(min(drawn)) / 5) or 1

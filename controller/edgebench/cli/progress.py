@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 
+from edgebench_agent.base.credentials import mask_credentials
 from edgebench_agent.base.text import printable
 from edgebench_agent.results.fold import Progress
 from edgebench_agent.views.progress import describe_progress
@@ -35,7 +36,7 @@ class LiveRows:
         self._rows.start()
 
     def update(self, host: str, progress: Progress) -> None:
-        state, case = printable(describe_progress(progress)), printable(progress.current_case or "")
+        state, case = printable(describe_progress(progress)), printable(mask_credentials(progress.current_case or ""))
         self._rows.update(self._tasks[host], completed=progress.ratio, state=state, case=case)
 
     @contextlib.contextmanager

@@ -11,7 +11,8 @@ from edgebench_agent.core.result import RunInfo
 from edgebench_agent.views.results import format_date
 from edgebench_agent.views.text import csv_rows, rows_as
 
-_FIELDS = [field.name for field in (*fields(RunInfo), *fields(RunSummary)) if field.name != "info"]
+# A later field goes last, so that a CSV's columns keep their places.
+_FIELDS = [*(one.name for one in (*fields(RunInfo), *fields(RunSummary)) if one.name not in ("info", "dirty")), "dirty"]
 _COLUMNS = (
     Column("run", is_whole=True),
     Column("started", drop_order=2),
@@ -50,7 +51,7 @@ def _row(summary: RunSummary) -> list[str]:
         format_date(info.started),
         shorten(info.plan, 20),
         shorten(info.label or "", 24),
-        (info.commit or "")[:8],
+        info.short_commit,
         f"{summary.hosts_running} running" if summary.hosts_running else f"{summary.hosts_ok}/{summary.hosts} ok",
         str(summary.cases) + (f", {summary.cases_failed} failed" if summary.cases_failed else ""),
     ]

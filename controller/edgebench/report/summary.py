@@ -7,6 +7,7 @@ from edgebench.analysis.compare import unpaired_row
 from edgebench.analysis.display import tally
 from edgebench.analysis.outliers import describe_outlier
 from edgebench.report.subject import Measured, Subject
+from edgebench_agent.base.credentials import mask_credentials
 from edgebench_agent.base.text import counted, first_few
 from edgebench_agent.base.units import with_prefix
 from edgebench_agent.core.document import Block, Cell, Column, marked, table
@@ -60,7 +61,7 @@ def problems(subject: Subject) -> list[Block]:
         if host.status != "ok":
             rows.append([marked(host.status), host.name, "", host.error or ""])
         for case in host.cases:
-            faults = [(case.status, case.reason or "")] * (case.status != "ok")
+            faults = [(case.status, mask_credentials(case.reason or ""))] * (case.status != "ok")
             for fault in (*faults, *(("missed limit", missed) for missed in case.missed_limits)):
                 names, labels = alike.setdefault(fault, ([], []))
                 names.append(host.name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from edgebench.store.store import RUN_COLUMNS, Store
+from edgebench.store.store import RUN_COLUMNS, Store, run_info
 from edgebench_agent.base.errors import InputError, quoted, suggest
 from edgebench_agent.core.result import RunInfo
 
@@ -24,7 +24,7 @@ def listed(store: Store) -> dict[str, list[RunInfo]]:
     for name, *info in store.query(
         f"SELECT name, {RUN_COLUMNS} FROM baselines JOIN runs ON id = run ORDER BY baselines.rowid DESC"
     ):
-        found.setdefault(name, []).append(RunInfo(*info))
+        found.setdefault(name, []).append(run_info(*info))
     return {name: sorted(runs, key=lambda info: (info.started, info.run)) for name, runs in found.items()}
 
 

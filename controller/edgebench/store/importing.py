@@ -11,7 +11,7 @@ import msgspec
 from edgebench.store.intake import CheckedJournal
 from edgebench.store.result_files import parse_result, read_file
 from edgebench.store.results import result_of
-from edgebench.store.store import RUN_COLUMNS, Store
+from edgebench.store.store import ADD_RUN, Store
 from edgebench_agent.base.errors import InputError
 from edgebench_agent.core.result import RunInfo
 from edgebench_agent.journal.reader import JournalError, whole_lines
@@ -51,7 +51,7 @@ def _import_result(store: Store, path: Path, content: bytes) -> tuple[RunInfo, b
     run_id, is_new = result.info.run, False
     with store.transaction() as sql:
         sql.execute("BEGIN IMMEDIATE")
-        sql.execute(f"INSERT OR IGNORE INTO runs ({RUN_COLUMNS}) VALUES (?, ?, ?, ?, ?)", astuple(result.info))
+        sql.execute(ADD_RUN, astuple(result.info))
         rows = sql.execute("SELECT name, status, imported_result IS NOT NULL FROM hosts WHERE run = ?", (run_id,))
         known = {name: (status, is_imported) for name, status, is_imported in rows}
         for position, (host, as_written) in enumerate(zip(result.hosts, written, strict=True), len(known)):

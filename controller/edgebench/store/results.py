@@ -11,7 +11,7 @@ import msgspec
 import edgebench_agent
 from edgebench.store.folding import fold_journal
 from edgebench.store.result_files import host_from_json
-from edgebench.store.store import NEWEST_FIRST, RUN_COLUMNS, Store
+from edgebench.store.store import NEWEST_FIRST, RUN_COLUMNS, Store, run_info
 from edgebench.store.traces import Traces, thin_traces
 from edgebench_agent.core.metric import TIME, UNITS_OF_WORK, WORK_RATES, Metric
 from edgebench_agent.core.result import CaseResult, HostResult, RunInfo, RunResult
@@ -90,8 +90,8 @@ def points(store: Store, since: str = "") -> list[Point]:
         WHERE started >= ? AND second_look_at IS NULL {NEWEST_FIRST}, points.rowid""",
         since,
     )
-    info_of = functools.cache(RunInfo)
-    return [Point(info_of(*row[:5]), *row[5:]) for row in rows]
+    info_of = functools.cache(run_info)
+    return [Point(info_of(*row[:6]), *row[6:]) for row in rows]
 
 
 def latest_cases(store: Store, since: str) -> dict[tuple[RunInfo, str], set[tuple[str, str]]]:

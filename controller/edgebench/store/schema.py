@@ -52,6 +52,7 @@ MIGRATIONS = (
         "DELETE FROM folded",
         "ALTER TABLE points ADD COLUMN more BLOB NOT NULL DEFAULT ''",
     ),
+    ("ALTER TABLE runs ADD COLUMN dirty INTEGER",),
 )
 FORMAT = len(MIGRATIONS)
 

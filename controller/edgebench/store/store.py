@@ -21,7 +21,8 @@ from edgebench_agent.results.fold import Progress
 from edgebench_agent.run.job import Job
 
 _BUSY_SECONDS = 60
-RUN_COLUMNS = "id, plan, label, started, git_commit"
+RUN_COLUMNS = "id, plan, label, started, git_commit, dirty"
+ADD_RUN = f"INSERT OR IGNORE INTO runs ({RUN_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)"
 NEWEST_FIRST = "ORDER BY started DESC, runs.rowid DESC"
 
 
@@ -48,6 +49,11 @@ class Pending:
     ssh_config: Path | None
 
 
+def run_info(run: str, plan: str, label: str | None, started: str, commit: str | None, dirty: int | None) -> RunInfo:
+    """From RUN_COLUMNS."""
+    return RunInfo(run, plan, label, started, commit, None if dirty is None else bool(dirty))
+
+
 class Store:
     """Safe to share between threads, and to open from several processes."""
 
@@ -62,7 +68,7 @@ class Store:
         config = ssh_config and str(ssh_config.absolute())
         with self.transaction() as sql:
             sql.execute(
-                f"INSERT INTO runs ({RUN_COLUMNS}, job, ssh_config, second_look_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                f"INSERT INTO runs ({RUN_COLUMNS}, job, ssh_config, second_look_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (*astuple(job.info), json.dumps(job.as_json()), config, second_look_at),
             )
             sql.executemany(
@@ -85,7 +91,7 @@ class Store:
         """Takes a whole journal, or more of one that is here in part. False if it was all here already."""
         with self.transaction() as sql:
             sql.execute("BEGIN IMMEDIATE")
-            sql.execute(f"INSERT OR IGNORE INTO runs ({RUN_COLUMNS}) VALUES (?, ?, ?, ?, ?)", astuple(info))
+            sql.execute(ADD_RUN, astuple(info))
             names = [name for (name,) in sql.execute("SELECT name FROM hosts WHERE run = ?", (info.run,))]
             stored = {name: _journal(sql, info.run, name) for name in names}
             if any(known.startswith(lines) for known in stored.values()):
@@ -140,14 +146,14 @@ class Store:
                     sum(cases_total), sum(cases_failed)
                 FROM runs JOIN hosts ON run = id WHERE second_look_at IS NULL GROUP BY id {NEWEST_FIRST}"""
             )
-            return [RunSummary(RunInfo(*row[:5]), *row[5:]) for row in rows]
+            return [RunSummary(run_info(*row[:6]), *row[6:]) for row in rows]
 
     def find_run(self, reference: str) -> RunInfo:
         """By id, `latest`, label (its newest run) or unique prefix of an id, in that order."""
         with self.transaction() as sql:
             # A gate's second look is found by its whole id only.
             chosen = f"SELECT {RUN_COLUMNS} FROM runs WHERE second_look_at IS NULL OR id = ? {NEWEST_FIRST}"
-            runs = [RunInfo(*row) for row in sql.execute(chosen, (reference,))]
+            runs = [run_info(*row) for row in sql.execute(chosen, (reference,))]
         if not runs:
             raise NoSuchRun(f"{self._path} holds no runs yet. Make one with 'edgebench run'.")
         named = [info for info in runs if reference in (info.run, "latest")] or [

@@ -49,7 +49,12 @@ class SshProcess:
     def write(self, data: bytes) -> None:
         self.channel.settimeout(2 * self.silence_seconds)
         try:
-            self.channel.sendall(data)
+            # A packet at a time, because `sendall` copies all that is left after each one.
+            sent = 0
+            while sent < len(data):
+                if not (count := self.channel.send(data[sent : sent + self.channel.out_max_packet_size])):
+                    raise ConnectionError("the connection was closed")
+                sent += count
         except (paramiko.SSHException, EOFError) as error:
             raise ConnectionError(str(error)) from None
 
@@ -127,7 +132,10 @@ class SshClient:
         try:
             connection = resources.enter_context(_Connection(self._route(settings, resources, depth)))
             known = known_keys(settings)
-            plain = connection.get_security_options().key_types
+            options = connection.get_security_options()
+            # GCM needs no separate MAC, which is most of the work of sending a file. paramiko puts it last.
+            options.ciphers = sorted(options.ciphers, key=lambda name: "gcm" not in name)
+            plain = options.key_types
             connection.preferred_keys = in_order_of_trust(
                 [*plain, *(f"{one}-cert-v01@openssh.com" for one in plain)], known
             )

@@ -16,7 +16,7 @@ def test_the_new_columns_follow_the_released_ones():
     case, host = rows_of(run, HostResult("off", "unreachable", "no route", {}, []))
     assert " ".join(case) == (
         "run host device case workload status reason seconds seconds_low seconds_high findings zeta "
-        "label commit clock_hertz power_watts temperature_celsius args.batch args.shape file function"
+        "label commit clock_hertz power_watts temperature_celsius args.batch args.shape file function dirty"
     )
     assert (case["args.batch"], case["args.shape"]) == (8, "[3,224]")
     known = {"run": "one", "host": "off", "label": "before", "status": "unreachable", "reason": "no route"}

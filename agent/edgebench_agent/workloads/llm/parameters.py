@@ -15,7 +15,7 @@ from edgebench_agent.base.units import parse_count
 from edgebench_agent.core.case import Params
 from edgebench_agent.core.task import HUB_PREFIX
 from edgebench_agent.runtimes.language.gguf import parts_of
-from edgebench_agent.workloads.parameters import Parameter, any_path, choice, dtype_choice, text
+from edgebench_agent.workloads.parameters import Parameter, choice, dtype_choice, relative_path, text
 
 LLAMA_CPP, TRANSFORMERS, OLLAMA, OPENAI = "llama.cpp", "transformers", "ollama", "openai"
 _USUAL_CONTEXT = 4096
@@ -131,7 +131,7 @@ def complete(written: Params) -> Params:
     params = {"runtime": usual_runtime(written), **written}
     _check(params)
     if attachments(params) and not params["model"].startswith(HUB_PREFIX):
-        params["model"] = any_path(params["model"])
+        params["model"] = relative_path(params["model"])
     return params
 
 

@@ -10,7 +10,7 @@ from edgebench_agent.core.case import Params
 from edgebench_agent.core.task import HUB_PREFIX
 from edgebench_agent.runtimes.onnxruntime.providers import PROVIDERS
 from edgebench_agent.workloads.model.formats import default_runtime
-from edgebench_agent.workloads.parameters import Parameter, Shape, choice, flag, relative_path
+from edgebench_agent.workloads.parameters import Parameter, Shape, any_path, choice, flag, relative_path
 from edgebench_agent.workloads.single_calls import RATE, rate_words
 
 _INPUT_TYPES = ("float32", "float16", "float64", "int64", "int32", "int8", "uint8", "bool")
@@ -29,13 +29,13 @@ def parse_input(written: str) -> str:
 
 
 PARAMETERS = {
-    "model": Parameter(relative_path, required=True),
+    "model": Parameter(any_path, required=True),
     "runtime": Parameter(choice("onnxruntime", "tensorrt", "torch", "compiled", ort="onnxruntime", trt="tensorrt")),
     "provider": Parameter(choice(*PROVIDERS)),
     "dtype": Parameter(lambda written: _known_dtype(written.replace("torch.", "", 1))),
     "batch": Parameter(parse_count),
     "inputs": Parameter(parse_input, shape=Shape.NAMED_AXES, takes_any_name=True),
-    "data": Parameter(relative_path),
+    "data": Parameter(any_path),
     "rate": RATE,
     "threads": Parameter(parse_count),
     "copies": Parameter(flag),
