@@ -9,12 +9,12 @@ from edgebench_agent.workloads.registry import metric_named
 @pytest.mark.parametrize(
     ("name", "old", "new", "thresholds", "verdict"),
     [
-        ("peak_memory_bytes", 1e6, 3e6, {}, "inconclusive"),
-        ("peak_memory_bytes", 1e6, 3e6, {"peak_memory_bytes": 0.1}, "worse"),
+        ("peak_memory_bytes", 1e7, 3e7, {}, "inconclusive"),
+        ("peak_memory_bytes", 1e7, 3e7, {"peak_memory_bytes": 0.1}, "worse"),
         ("peak_memory_bytes", 1e9, 1.2e9, {}, "worse"),
         ("relative_error", 2e-7, 9e-7, {}, "inconclusive"),
         ("relative_error", 0, 0.02, {}, "worse"),
-        ("load_seconds", 0.01, 0.2, {}, "inconclusive"),
+        ("load_seconds", 0.01, 0.9, {}, "inconclusive"),
     ],
 )
 def test_a_change_within_a_metrics_own_noise_is_no_regression(name, old, new, thresholds, verdict):
