@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-__all__ = ["Comparison", "Error", "Progress", "Result", "ab", "compare", "load", "run"]
+__all__ = ["Comparison", "Error", "Progress", "Result", "ab", "compare", "load", "profile", "run"]
 
 if TYPE_CHECKING:
-    from edgebench.api.public import Comparison, Error, Progress, Result, ab, compare, load, run
+    from edgebench.api.public import Comparison, Error, Progress, Result, ab, compare, load, profile, run
 else:
 
     def __getattr__(name):

@@ -33,6 +33,9 @@ def run_options(command: Command) -> Command:
     for add in (
         format_option(*RESULT_FORMATS),
         label_option,
+        click.option(
+            "--profile", "is_profiled", is_flag=True, help="Say where each case's time goes, once it is timed."
+        ),
         click.option("--dry-run", is_flag=True, help="List the cases and the expected time, and run nothing."),
         click.argument("plan_name", metavar="[PLAN]", default="quick", shell_complete=_complete_plan),
     ):

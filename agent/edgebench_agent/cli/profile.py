@@ -1,47 +1,114 @@
 from __future__ import annotations
 
+import gzip
+import shutil
 import sys
+from pathlib import Path
 
 import click
 
+from edgebench_agent.base.errors import InputError
 from edgebench_agent.base.text import printable
-from edgebench_agent.cli.common import RESULT_FORMATS, format_option, interval_option, label_option
-from edgebench_agent.journal.records import Record
+from edgebench_agent.base.units import parse_duration
+from edgebench_agent.cli.common import RESULT_FORMATS, Command, converted, format_option, interval_option, label_option
+from edgebench_agent.core.result import RunResult
+from edgebench_agent.profiler.processes import is_alive
 from edgebench_agent.results.fold import WAITING, Progress
 from edgebench_agent.run.folder import run_folder
 from edgebench_agent.run.foreground import run_here
-from edgebench_agent.run.profile import profile_job, require_program
-from edgebench_agent.views.profile import render_profile
+from edgebench_agent.run.job import Job, Profiling
+from edgebench_agent.run.profile import profile_job
+from edgebench_agent.run.profile_record import timeline_name
+from edgebench_agent.run.program import require_program
+from edgebench_agent.views.html import as_html
+from edgebench_agent.views.profile import profile_page, render_profile
 from edgebench_agent.views.results import render_result
 
 
+def _in_existing_folder(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {path.parent}. Make it first.")
+    return path
+
+
+def profile_options(command: Command) -> Command:
+    file = click.Path(dir_okay=False, path_type=Path)
+    for add in (
+        format_option(*RESULT_FORMATS),
+        label_option,
+        interval_option("100ms"),
+        click.option("--shallow", is_flag=True, help="Put no hooks into the program: sensors and processes alone."),
+        click.option("--trace", type=file, callback=_in_existing_folder, help="Write the timeline here, for Perfetto."),
+        click.option("--report", type=file, callback=_in_existing_folder, help="Write the HTML report here."),
+        click.option(
+            "--duration",
+            callback=converted(parse_duration),
+            metavar="DURATION",
+            help="After this long, send the command SIGTERM, or stop watching the process.",
+        ),
+        click.option("--pid", type=click.IntRange(1, 2**31 - 1), metavar="N", help="Watch this running process."),
+        click.argument("command", nargs=-1, metavar="-- COMMAND..."),
+    ):
+        command = add(command)
+    return command
+
+
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
-@interval_option("100ms")
-@label_option
-@format_option(*RESULT_FORMATS)
-def profile(command: tuple[str, ...], interval: float, label: str | None, form: str) -> None:
-    """Run any program under the sampler, and exit with its status.
+@profile_options
+def profile(
+    command: tuple[str, ...],
+    pid: int | None,
+    duration: float | None,
+    report: Path | None,
+    trace: Path | None,
+    shallow: bool,
+    interval: float,
+    label: str | None,
+    form: str,
+) -> None:
+    """Run any program, say why it is slow, and exit with its status.
 
     The summary follows the program's own output.
 
     Example: edgebench-agent profile -- python3 train.py --epochs 2
     """
-    exit_status = 1
+    result = profile_here(profile_job(command, interval, label, Profiling(pid, duration, shallow)))
+    click.echo(render_outcome(result, form))
+    folder, host = run_folder(result.info.run), result.hosts[0]
+    for case in (one for one in host.cases if one.seconds):
+        if report:
+            report.write_text(as_html(profile_page(case, host.name)), "utf-8", "replace")
+        if trace and (folder.outputs / timeline_name(0)).exists():
+            copy_timeline(folder.outputs / timeline_name(0), trace)
+    click.echo(printable(f"Kept as {folder.journal}, which 'edgebench import' takes."), err=True)
+    sys.exit(program_status(result))
 
-    def note_exit(record: Record) -> None:
-        nonlocal exit_status
-        if record["type"] == "exit":
-            exit_status = record["status"]
+
+def profile_here(job: Job) -> RunResult:
+    """In the foreground, so that the program has this very terminal."""
 
     def say_if_waiting(progress: Progress) -> None:
         if progress.stage == WAITING:
             click.echo("Waiting for another run to let go of the device.", err=True)
 
-    require_program(command)
-    result = run_here(profile_job(command, interval, label), say_if_waiting, note_exit)
+    if job.command:
+        require_program(job.command)
+    elif job.profiling.pid and not is_alive(job.profiling.pid):
+        raise InputError(f"there is no process {job.profiling.pid} here. Find its id with ps.")
+    return run_here(job, say_if_waiting)
+
+
+def render_outcome(result: RunResult, form: str) -> str:
     measured = [case for case in result.hosts[0].cases if case.seconds]
-    click.echo(render_profile(measured[0]) if measured and form == "table" else render_result(result, form))
-    journal = run_folder(result.info.run).journal
-    click.echo(printable(f"Kept as {journal}, which 'edgebench import' takes."), err=True)
-    sys.exit(exit_status)
+    is_alone = len(result.hosts) == 1 and measured and form == "table"
+    return render_profile(measured[0]) if is_alone else render_result(result, form)
+
+
+def program_status(result: RunResult) -> int:
+    """The highest of any host's. 1 where the program did not run to its end."""
+    return max(int(host.cases[0].details.get("exit_status", 1)) if host.cases else 1 for host in result.hosts)
+
+
+def copy_timeline(kept: Path, target: Path) -> None:
+    with kept.open("rb") if target.suffix == ".gz" else gzip.open(kept) as source, target.open("wb") as copy:
+        shutil.copyfileobj(source, copy)

@@ -29,7 +29,13 @@ from edgebench_agent.views.results import render_result
     "--worker", envvar="EDGEBENCH_WORKER", metavar="COMMAND", help="A command that starts Python in a container."
 )
 def run(
-    plan_name: str, dry_run: bool, label: str | None, form: str, groups: tuple[str, ...], worker: str | None
+    plan_name: str,
+    dry_run: bool,
+    is_profiled: bool,
+    label: str | None,
+    form: str,
+    groups: tuple[str, ...],
+    worker: str | None,
 ) -> None:
     """Run a plan on this device.
 
@@ -39,7 +45,7 @@ def run(
     Example: edgebench-agent run matmul --format json
     """
     whole = load_plan(plan_name)
-    plan = whole.for_groups(groups)
+    plan = replace(whole.for_groups(groups), is_profiled=is_profiled)
     if len(plan.cases) < len(whole.cases):
         click.echo("The entries for other groups are left out. --group takes them in.", err=True)
     if dry_run:

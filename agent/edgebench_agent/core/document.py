@@ -68,6 +68,16 @@ class Curve:
 
 
 @dataclass(frozen=True)
+class Spans:
+    """Named bars in rows, as in a flame graph or a timeline. They are drawn without a script."""
+
+    title: str
+    # Each one's row, its start and its length as shares of the width, its name, and its figure.
+    spans: Sequence[tuple[int, float, float, str, str]]
+    note: str
+
+
+@dataclass(frozen=True)
 class Notes:
     title: str
     sentences: Sequence[str]
@@ -82,7 +92,7 @@ class Paragraph:
     text: str
 
 
-Block = Union[Table, Chart, Curve, Notes, Paragraph]
+Block = Union[Table, Chart, Curve, Spans, Notes, Paragraph]
 
 
 @dataclass(frozen=True)

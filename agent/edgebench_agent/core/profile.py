@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Mapping
+from typing import Any, Dict, Mapping
 
 from edgebench_agent.core.values import Amount, Count, Name, Share, Text
 
@@ -113,6 +113,14 @@ class Process:
 
 
 @dataclass(frozen=True)
+class MemoryUse:
+    seconds: Amount
+    # Summed over the processes, so pages that they share count for each.
+    resident_bytes: Amount
+    gpu_bytes: Amount | None = None
+
+
+@dataclass(frozen=True)
 class Profile:
     steps: Steps | None = None
     # Of the working thread's time, by activity.
@@ -136,10 +144,13 @@ class Profile:
     # A few steps of the window, coarsely. The whole is in the run's trace file.
     timeline: list[Slice] = field(default_factory=list)
     processes: list[Process] = field(default_factory=list)
+    memory: list[MemoryUse] = field(default_factory=list)
     # What could not be seen, and why.
     notes: list[Text] = field(default_factory=list)
 
 
+# A Profile as JSON.
+ProfileFields = Dict[str, Any]
 _RECORDS: dict[str, Any] = {"steps": Steps, "gpu": GpuTime, "window": Window}
 _LISTS: dict[str, Any] = {
     **dict.fromkeys(("operators", "kernels", "syncs", "copies"), Timed),
@@ -147,6 +158,7 @@ _LISTS: dict[str, Any] = {
     "stacks": Stack,
     "timeline": Slice,
     "processes": Process,
+    "memory": MemoryUse,
 }
 
 

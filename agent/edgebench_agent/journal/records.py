@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Literal, TypedDict, Union
 
 from edgebench_agent.core.case import Details, Params
+from edgebench_agent.core.profile import ProfileFields
 from edgebench_agent.core.system import System
 from edgebench_agent.core.values import (
     Amount,
@@ -211,6 +212,14 @@ class ExitRecord(TypedDict):
     status: Count
 
 
+class ProfileRecord(TypedDict):
+    """Where the case's time went."""
+
+    type: Literal["profile"]
+    case: Count
+    profile: ProfileFields
+
+
 class DoneRecord(TypedDict):
     type: Literal["done"]
     case: Count
@@ -261,6 +270,7 @@ Record = Union[
     PairRecord,
     LackingRecord,
     ExitRecord,
+    ProfileRecord,
     DoneRecord,
     SeriesRecord,
     SampleRecord,

@@ -20,7 +20,15 @@ _RECEIPT_SECONDS = 30.0
 _FULL_DISK_BYTES = 2**16
 
 
-def answer(name: str, offset: int, job: dict[str, Any] | None, cancel: bool, secrets: dict[str, str]) -> None:
+def answer(
+    name: str,
+    offset: int,
+    job: dict[str, Any] | None,
+    cancel: bool,
+    secrets: dict[str, str],
+    streams: dict[str, int] | None = None,
+) -> None:
+    """`streams` says how much of a profiled program's output the controller has."""
     folder = run_folder(name)
     if job and not folder.journal.exists():
         _start(Job.from_json(job), cancel, secrets)
@@ -29,7 +37,7 @@ def answer(name: str, offset: int, job: dict[str, Any] | None, cancel: bool, sec
         return
     if cancel:
         folder.cancel_request.touch()
-    _stream(folder, offset)
+    _stream(folder, offset, streams)
     if folder.outputs.exists():
         # Late, as is the module for a plan's files, so that a run without any is quicker.
         from edgebench_agent.link.outputs import send_outputs
@@ -56,11 +64,16 @@ def _start(job: Job, cancel: bool, secrets: dict[str, str]) -> None:
     start_with_files(job, secrets)
 
 
-def _stream(folder: RunFolder, offset: int) -> None:
+def _stream(folder: RunFolder, offset: int, streams: dict[str, int] | None) -> None:
+    program = None
+    if streams:
+        from edgebench_agent.link.program import ProgramRelay
+
+        program = ProgramRelay(folder, streams)
     ended = when_no_longer_written(folder.journal)
     while True:
         send("following")
-        if b"cancel" in receive(HEARTBEAT_SECONDS, or_until=ended):
+        if b"cancel" in (program.receive(ended) if program else receive(HEARTBEAT_SECONDS, or_until=ended)):
             folder.cancel_request.touch()
         # Asked before reading, so that nothing can be written between the last read and the verdict.
         alive = is_being_written(folder.journal)
@@ -68,6 +81,8 @@ def _stream(folder: RunFolder, offset: int) -> None:
             send("journal", lines)
             offset += len(lines)
         if not alive:
+            if program:
+                program.finish()
             return
 
 

@@ -24,8 +24,8 @@ def send_outputs(folder: Path) -> None:
     send("outputs", json.dumps(listed))
     paths = {sha256: path for path, sha256 in hashes.items()}
     said = b""
-    # A late `cancel` may come first.
-    while not (request := re.search(rb"fetch(.*)\n", said)):
+    # A late `cancel`, or input for a program, may come first.
+    while not (request := re.search(rb"(?m)^fetch(.*)\n", said)):
         said += receive_bytes(BLOCK_BYTES)
     for wanted in request[1].decode().split():
         sha256, _, offset = wanted.partition(":")

@@ -36,6 +36,8 @@ class Plan:
     folder: str = ""
     # Whether users' programs are given the files, and so may write to them.
     writes_files: bool = True
+    # Whether each case is profiled once it has been timed.
+    is_profiled: bool = False
 
     def for_groups(self, groups: Collection[str]) -> Plan:
         """What a host in these groups runs."""

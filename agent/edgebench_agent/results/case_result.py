@@ -8,6 +8,7 @@ from typing import Any, Mapping, Sequence
 
 from edgebench_agent.core import names
 from edgebench_agent.core.case import HOST_DEVICE, Case, Details, is_gpu
+from edgebench_agent.core.profile import Profile
 from edgebench_agent.core.result import CaseResult, Energy, Summary, own_view, select, torch_device
 from edgebench_agent.devices.catalogue import architecture_of
 from edgebench_agent.journal.records import DoneRecord, FactsRecord, PartRecord, PlannedCase, RoundRecord
@@ -36,6 +37,7 @@ class CaseRecords:
     spans: list[Span] = field(default_factory=list)
     parts: list[PartRecord] = field(default_factory=list)
     done: DoneRecord | None = None
+    profile: Profile | None = None
 
     def add_round(self, record: RoundRecord, after: CaseRecords | None) -> None:
         """`after` is the case of the round before."""
@@ -79,6 +81,7 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
         version=planned["version"],
         params=planned["params"],
         device=planned["device"],
+        profile=records.profile,
         status=done["status"] if done else "partial" if rounds else "pending",
         reason=done["reason"] if done else None,
         samples=[one["samples"] for one in rounds],
@@ -101,6 +104,8 @@ def case_result(records: CaseRecords, timeline: Timeline, system: Mapping[str, A
         **{name: median(values) for name, values in by_round.items()},
         **{f"{unit}_per_second": amount / seconds.median for unit, amount in work.items()},
     }
+    if records.profile and records.profile.steps and records.profile.steps.source != "case":
+        metrics["step_seconds"] = records.profile.steps.median_seconds
     details = {**result.details, **best_clocks(records.spans, own_timeline, own_view(result).telemetry)}
     if sustained:
         more_metrics, more_details = sustained_facts(rounds, records.spans, seconds.median, work, own_timeline)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from edgebench_agent.core.evidence import Evidence
+from edgebench_agent.core.profile import profile_from_json
 from edgebench_agent.core.result import HostResult, own_view
 from edgebench_agent.core.system import System, known
 from edgebench_agent.journal.reader import JournalError, parse_records
@@ -98,6 +99,8 @@ class Fold:
             self.sides = PairRecords(record)
         elif self.sides and (record["type"] == "pair" or record["type"] == "lacking"):
             self.sides.add(record, self._keep_telemetry)
+        elif record["type"] == "profile":
+            self.cases[record["case"]].profile = profile_from_json(record["profile"])
         elif record["type"] == "done":
             self.cases[record["case"]].done = record
             self._current = None

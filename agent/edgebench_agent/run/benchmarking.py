@@ -62,6 +62,8 @@ def _measure(batch: Batch, cases: Mapping[int, Case], run: RunContext, worker: W
     for group in groups:
         for measurement in group:
             measurement.profile()
+            if run.job.plan.is_profiled:
+                measurement.profile_in_full(run)
 
 
 def _announce_cases(run: RunContext, worker: WorkerClient) -> dict[int, Case]:

@@ -25,6 +25,20 @@ class SidesJob:
 
 
 @dataclass(frozen=True)
+class Profiling:
+    # A running process, in place of a command.
+    pid: int | None = None
+    duration_seconds: float | None = None
+    is_shallow: bool = False
+    # The rest is for a program whose streams go through a controller.
+    is_detached: bool = False
+    takes_input: bool = False
+    is_on_terminal: bool = False
+    # The controller's working directory.
+    folder: str = ""
+
+
+@dataclass(frozen=True)
 class Job:
     info: RunInfo
     plan: Plan
@@ -40,6 +54,7 @@ class Job:
     # Whether the plan was read on the device itself, so that its files need not be sent.
     is_local: bool = False
     ab: SidesJob | None = None
+    profiling: Profiling = field(default_factory=Profiling)
 
     @property
     def folder_name(self) -> str:
@@ -55,6 +70,7 @@ class Job:
         attachments = {name: Attachment(**file) for name, file in plan["attachments"].items()}
         whole = Plan(**{**plan, "cases": cases, "attachments": attachments})
         ab = data.get("ab") and SidesJob(**{**data["ab"], "sides": Sides(**data["ab"]["sides"])})
+        data = {**data, "profiling": Profiling(**data.get("profiling", {}))}
         return cls(**{**data, "ab": ab, "info": RunInfo(**data["info"]), "plan": whole})
 
 

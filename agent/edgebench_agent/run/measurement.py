@@ -15,6 +15,9 @@ from edgebench_agent.journal.records import FactsRecord, RoundRecord
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.plan.pacing import MIN_ENERGY_SECONDS, lead_in_seconds, part_seconds, round_seconds, warmup_seconds
 from edgebench_agent.plan.schedule import WorkerKind
+from edgebench_agent.profiler.process_log import read_logs
+from edgebench_agent.run.context import RunContext
+from edgebench_agent.run.profile_record import hooks_folder, record_profile
 from edgebench_agent.run.sampler import Sampler
 from edgebench_agent.run.secrets import Secrets
 from edgebench_agent.run.worker_client import RequestFailed, RequestTimedOut, WorkerClient
@@ -27,6 +30,9 @@ from edgebench_agent.workloads.registry import WORKLOADS
 
 # Above what a delay between reading the two clocks could give.
 SUSPEND_SECONDS = 0.25
+# On top of the case's timeout, for the trial of GPU tracing and for saving the trace.
+_PROFILE_SECONDS = 180
+_RUN_ELSEWHERE = ("command", "llm")
 
 
 @dataclass
@@ -75,6 +81,26 @@ class Measurement:
                 self.worker.ensure(self.kind)
                 deadline = clock.now() + self.case.timeout_seconds
                 self._record_facts(self.worker.request(Session.profile, deadline, self._for_worker()))
+
+    def profile_in_full(self, run: RunContext) -> None:
+        """Says where the time went. The timings stand without it."""
+        if self.status != "ok":
+            return
+        # Only work that is done inside the worker can be seen.
+        if self.case.workload in _RUN_ELSEWHERE:
+            note = "This case's work is done by another program. Run that under 'edgebench profile'."
+            self.journal.write({"type": "profile", "case": self.index, "profile": {"notes": [note]}})
+            return
+        self.worker.logs.turn_to(self.index)
+        with hooks_folder(run.folder.files / run.job.plan.folder) as folder:
+            start, notes = clock.now(), []
+            try:
+                self.worker.ensure(self.kind)
+                deadline = start + self.case.timeout_seconds + _PROFILE_SECONDS
+                self.worker.request(Session.profile_in_full, deadline, self._for_worker())
+            except (RequestFailed, RequestTimedOut) as error:
+                notes.append(f"Profiling stopped early: {str(error) or 'it passed the timeout'}")
+            record_profile(run, self.index, read_logs(folder), folder, start, notes=notes)
 
     def _round(self) -> str | None:
         case, worker = self.case, self.worker

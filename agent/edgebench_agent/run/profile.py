@@ -1,4 +1,4 @@
-"""The job that runs any program once under the sampler, journaled like a benchmark with a single round."""
+"""The job that runs any program once, or watches a process. It is journaled like a benchmark with a single round."""
 
 from __future__ import annotations
 
@@ -6,64 +6,128 @@ import contextlib
 import os
 import resource
 import shlex
-import shutil
 import signal
-import subprocess
+import sys
 import threading
-import time
 from pathlib import Path
-from typing import Sequence
+from typing import Callable, Iterator, Sequence
 
 from edgebench_agent.base import clock
-from edgebench_agent.base.errors import EdgebenchError, describe_exit, quoted
+from edgebench_agent.base.errors import InputError, describe_exit
 from edgebench_agent.base.os.launch import SIGNALLED_STATUS
-from edgebench_agent.base.os.memory import inherited_peak_bytes, peak_of_child
+from edgebench_agent.base.os.memory import own_bytes
 from edgebench_agent.core.case import HOST_DEVICE, Case, case_id
 from edgebench_agent.plan.model import Plan
+from edgebench_agent.profiler.hooks.startup import hooked_environment
+from edgebench_agent.profiler.process_log import read_logs
+from edgebench_agent.profiler.processes import FamilyWatch, is_alive
+from edgebench_agent.profiler.py_spy import PySpy
 from edgebench_agent.run.benchmarking import planned_case
 from edgebench_agent.run.cancellation import POLL_SECONDS, Cancelled, handling
 from edgebench_agent.run.context import RunContext
-from edgebench_agent.run.job import Job, new_run_info
+from edgebench_agent.run.job import Job, Profiling, new_run_info
+from edgebench_agent.run.profile_record import hooks_folder, record_profile
+from edgebench_agent.run.program import Program
+
+_MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
+_LOOK_SECONDS = 0.5
 
 
-class CannotRun(EdgebenchError):
-    exit_status = 127
-
-
-def require_program(command: Sequence[str]) -> None:
-    if shutil.which(command[0]) is None:
-        way_out = "Put python3 before it" if command[0].endswith(".py") else "Check its name and permissions"
-        raise CannotRun(f"{quoted(command[0])} is not a program that can be run. {way_out}.")
-
-
-def profile_job(command: Sequence[str], interval_seconds: float, label: str | None = None) -> Job:
+def profile_job(
+    command: Sequence[str], interval_seconds: float, label: str | None = None, profiling: Profiling | None = None
+) -> Job:
+    profiling = profiling or Profiling()
+    if bool(command) == bool(profiling.pid):
+        raise InputError("give either a command, as in '-- python3 train.py', or a running process with --pid.")
     # Bytes that are not text cannot go into a result.
-    params = {"run": os.fsencode(shlex.join(command)).decode(errors="replace")}
+    params = {"run": os.fsencode(shlex.join(command)).decode(errors="replace") or f"process {profiling.pid}"}
     case = Case(case_id("command", params), "command", params, HOST_DEVICE, budget_seconds=0, timeout_seconds=0)
     plan = Plan("profile", interval_seconds, [case])
-    return Job(new_run_info(plan.name, label), plan, kind="profile", command=list(command))
+    return Job(new_run_info(plan.name, label), plan, kind="profile", command=list(command), profiling=profiling)
 
 
 def profile(run: RunContext) -> None:
-    journal, plan = run.journal, run.job.plan
-    require_program(run.job.command)
-    journal.write({"type": "cases", "cases": [planned_case(plan.cases[0])]})
-    journal.write({"type": "turn", "case": 0})
-    # The program may itself be edgebench, which would wait for ever for the lock that we hold.
-    environment = {**os.environ, "EDGEBENCH_LOCK_DIR": str(run.folder.path)}
-    with run.sampler.window(plan.sample_interval_seconds):
+    with hooks_folder(run.folder.path) as folder:
+        (_watch_process if run.job.profiling.pid else _run_program)(run, folder)
+    if run.folder.cancel_request.exists():
+        raise Cancelled
+
+
+def _run_program(run: RunContext, folder: Path) -> None:
+    options = run.job.profiling
+    sent: set[str] = set()
+    program = Program(run, dict(os.environ) if options.is_shallow else hooked_environment(str(folder), os.environ))
+
+    def pass_on(number: int) -> None:
+        if process.returncode is None:
+            program.send(process.pid, number)
+
+    def see_to_requests() -> None:
+        """The program is asked to end, and decides when it does. Ctrl-C reaches it from the terminal already."""
+        program.obey(process.pid)
+        reason = "cancel" if run.folder.cancel_request.exists() else "duration" if _is_over(run, start) else None
+        if reason and reason not in sent:
+            sent.add(reason)
+            pass_on(signal.SIGTERM)
+
+    _announce(run)
+    with run.sampler.window(run.job.plan.sample_interval_seconds):
         drift, start = clock.Drift(), clock.now()
-        process = subprocess.Popen(run.job.command, env=environment)
-        wait_status, usage = _wait_for(process, run.folder.cancel_request)
-        end = clock.now()
-        status = -os.WTERMSIG(wait_status) if os.WIFSIGNALED(wait_status) else os.WEXITSTATUS(wait_status)
-        process.returncode = status
-    journal.write_drift(0, drift.notable_ratio())
-    metrics = {"cpu_seconds": usage.ru_utime + usage.ru_stime}
-    if peak_of_child(usage) > inherited_peak_bytes():
-        metrics["peak_memory_bytes"] = peak_of_child(usage)
-    journal.write({"type": "facts", "case": 0, "metrics": metrics, "details": {"timer": "clock"}, "figures": {}})
-    journal.write(
+        process = program.start()
+        family = FamilyWatch(process.pid)
+        with handling(pass_on, signal.SIGTERM, signal.SIGHUP), _in_background(family, see_to_requests):
+            wait_status, usage = os.wait4(process.pid, 0)[1:]
+            end = clock.now()
+            status = -os.WTERMSIG(wait_status) if os.WIFSIGNALED(wait_status) else os.WEXITSTATUS(wait_status)
+            process.returncode = status
+    run.journal.write_drift(0, drift.notable_ratio())
+    if "duration" in sent and status in (-signal.SIGTERM, SIGNALLED_STATUS + signal.SIGTERM):
+        status = 0
+    _write_end(run, start, end, _usage_metrics(usage), status if status >= 0 else SIGNALLED_STATUS - status)
+    record_profile(run, 0, read_logs(folder), folder, start, family)
+    reason = f"the program {describe_exit(status)}" if status else None
+    run.journal.write_done(0, "partial" if status else "ok", reason, stop="exit")
+
+
+def _watch_process(run: RunContext, folder: Path) -> None:
+    """Until it ends, the duration is over, or the run is interrupted. It is never sent a signal."""
+    process = run.job.profiling.pid
+    assert process
+    if not is_alive(process):
+        raise InputError(f"there is no process {process} here. Find its id with ps.")
+    _announce(run)
+    family = FamilyWatch(process, counts_from_now=True)
+    spy = None if run.job.profiling.is_shallow else PySpy(process, folder)
+    try:
+        with run.sampler.window(run.job.plan.sample_interval_seconds), _in_background(family, lambda: None):
+            start = clock.now()
+            with contextlib.suppress(Cancelled):
+                while is_alive(process) and not _is_over(run, start):
+                    run.cancellation.pause()
+            end = clock.now()
+    finally:
+        logs = [spy.finish()] if spy else []
+    family.look()
+    processes = family.processes()
+    _write_end(run, start, end, {"cpu_seconds": sum(one.cpu_seconds for one in processes)} if processes else {})
+    record_profile(run, 0, logs, folder, start, family, [note for log in logs for note in log.notes])
+    run.journal.write_done(0, "ok", None, stop="exit")
+
+
+def _is_over(run: RunContext, start: float) -> bool:
+    duration = run.job.profiling.duration_seconds
+    return duration is not None and clock.now() - start >= duration
+
+
+def _announce(run: RunContext) -> None:
+    run.journal.write({"type": "cases", "cases": [planned_case(run.job.plan.cases[0])]})
+    run.journal.write({"type": "turn", "case": 0})
+
+
+def _write_end(run: RunContext, start: float, end: float, metrics: dict[str, float], status: int = 0) -> None:
+    details = {"timer": "clock", "exit_status": status}
+    run.journal.write({"type": "facts", "case": 0, "metrics": metrics, "details": details, "figures": {}})
+    run.journal.write(
         {
             "type": "round",
             "case": 0,
@@ -76,28 +140,40 @@ def profile(run: RunContext) -> None:
             "progress": 1,
         }
     )
-    journal.write({"type": "exit", "case": 0, "status": status if status >= 0 else SIGNALLED_STATUS - status})
-    if status:
-        journal.write_done(0, "partial", f"the program {describe_exit(status)}", stop="exit")
-    else:
-        journal.write_done(0, "ok", None, stop="exit")
-    if run.folder.cancel_request.exists():
-        raise Cancelled
+    run.journal.write({"type": "exit", "case": 0, "status": status})
 
 
-def _wait_for(process: subprocess.Popen[bytes], cancel_request: Path) -> tuple[int, resource.struct_rusage]:
-    """The program is asked to end, and decides when it does. Ctrl-C reaches it from the terminal already."""
+def _usage_metrics(usage: resource.struct_rusage) -> dict[str, float]:
+    metrics = {"cpu_seconds": usage.ru_utime + usage.ru_stime}
+    if usage.ru_maxrss * _MAXRSS_BYTES > _inherited_peak_bytes():
+        metrics["peak_memory_bytes"] = usage.ru_maxrss * _MAXRSS_BYTES
+    return metrics
 
-    def pass_on(number: int) -> None:
-        if process.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(process.pid, number)
 
-    def watch_for_request() -> None:
-        while process.returncode is None and not cancel_request.exists():
-            time.sleep(POLL_SECONDS)
-        pass_on(signal.SIGTERM)
+def _inherited_peak_bytes() -> int:
+    """On Linux a child starts out with our own peak, so a smaller one of its own cannot be seen."""
+    # Not getrusage, which would give what we inherited in turn.
+    peak = own_bytes("VmHWM")
+    # The kernel's counts are approximate, by up to a few pages for each CPU.
+    return peak + 2**20 if peak else 0
 
-    threading.Thread(target=watch_for_request, daemon=True).start()
-    with handling(pass_on, signal.SIGTERM, signal.SIGHUP):
-        return os.wait4(process.pid, 0)[1:]
+
+@contextlib.contextmanager
+def _in_background(family: FamilyWatch, each_poll: Callable[[], None]) -> Iterator[None]:
+    is_over = threading.Event()
+
+    def poll() -> None:
+        looked = 0.0
+        while not is_over.wait(POLL_SECONDS):
+            each_poll()
+            if clock.now() - looked >= _LOOK_SECONDS:
+                looked = clock.now()
+                family.look()
+
+    thread = threading.Thread(target=poll, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        thread.join()

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import json
 import pkgutil
+import zlib
 from html import escape
 from typing import Sequence
 
-from edgebench_agent.core.document import Block, Cell, Chart, Curve, Document, Notes, Paragraph, Section, Table
+from edgebench_agent.core.document import Block, Cell, Chart, Curve, Document, Notes, Paragraph, Section, Spans, Table
+
+_ROW_PIXELS = 19
 
 
 def as_html(document: Document) -> str:
@@ -44,6 +47,8 @@ def _content(part: Section | Block) -> str:
     if isinstance(part, Paragraph):
         return f"<p>{escape(part.text)}</p>"
     caption = part.note and f"<figcaption>{escape(part.note)}</figcaption>"
+    if isinstance(part, Spans):
+        return f"<figure>{_spans(part)}{caption}</figure>"
     return _chart(part, caption) if isinstance(part, Chart) else f"<figure>{_curve(part)}{caption}</figure>"
 
 
@@ -65,6 +70,19 @@ def _chart(chart: Chart, caption: str) -> str:
     data = json.dumps(chart.data, separators=(",", ":")).replace("<", r"\u003c")
     script = f'<script type="application/json">{data}</script>'
     return f'<figure data-drawer="{chart.drawer}">{script}<div class="plot"></div>{caption}</figure>'
+
+
+def _spans(drawing: Spans) -> str:
+    def bar(row: int, start: float, length: float, name: str, figure: str) -> str:
+        # An inner svg cuts the name at the bar's end.
+        place = f'x="{start:.3%}" y="{row * _ROW_PIXELS}" width="{length:.3%}" height="{_ROW_PIXELS - 1}"'
+        fill = f"hsl({zlib.crc32(name.encode(errors='replace')) % 200 + 15} 65% 72%)"
+        label = f'<text x="3" y="13" font-size="11" fill="#111">{escape(name)}</text>' * (length > 0.03)
+        shape = f'<rect width="100%" height="100%" rx="2" fill="{fill}" stroke="#fff" stroke-width="0.5"/>'
+        return f"<svg {place}><title>{escape(name)}: {escape(figure)}</title>{shape}{label}</svg>"
+
+    height = _ROW_PIXELS * (1 + max((one[0] for one in drawing.spans), default=0))
+    return f'<svg class="spans" width="100%" height="{height}">{"".join(bar(*one) for one in drawing.spans)}</svg>'
 
 
 def _curve(curve: Curve) -> str:

@@ -11,6 +11,7 @@ from edgebench_agent.core.document import Block, Document, Paragraph, Section, n
 from edgebench_agent.core.result import CaseResult, HostResult, RunResult, torch_device
 from edgebench_agent.runtimes.registry import TORCH
 from edgebench_agent.views.cases import ENERGY_COLUMNS, case_label, case_remarks, case_table, energy_rows
+from edgebench_agent.views.profile import breakdown, is_program, program_blocks
 from edgebench_agent.views.rows import result_csv
 from edgebench_agent.views.text import document_as
 from edgebench_agent.workloads.registry import workload_named
@@ -35,9 +36,15 @@ def _host_parts(host: HostResult) -> Iterator[Section | Block]:
         why = "its entries are for other groups, or for a GPU that torch can use."
         yield Paragraph(host.name, f"no case of this plan applies: {why}")
     for device, cases in by_device(host).items():
+        if len(cases) == 1 and is_program(cases[0]):
+            yield Section(_device_line(host, device), program_blocks(cases[0]))
+            continue
         figures = table("", *case_table(cases))
         energy = table("", ENERGY_COLUMNS, [row for case in cases for row in energy_rows(case)])
         yield Section(_device_line(host, device), [*figures, *energy, *notes("", list(notes_on(cases)))])
+        for case in cases:
+            if case.profile:
+                yield Section(f"Profile of {case_label(case.workload, case.params)}", breakdown(case.profile))
     yield from sections(("", notes("", host.sentences)))
 
 

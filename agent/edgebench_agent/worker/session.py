@@ -156,6 +156,13 @@ class Session:
     def profile(self, case: WorkerCase) -> FactsRecord | None:
         return facts_record(case["index"], self._open_backend(case).profile(lambda: self._build(case)))
 
+    def profile_in_full(self, case: WorkerCase) -> None:
+        # Late, so that only a worker that is asked for this loads the hooks.
+        from edgebench_agent.worker.case_profile import profile_case
+
+        backend = self._open_backend(case)
+        profile_case(self._build(case).run, backend.synchronize, self.files)
+
     def drop_case(self) -> None:
         self._current = None
 

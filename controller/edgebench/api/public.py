@@ -18,16 +18,19 @@ from edgebench.api import arguments
 from edgebench.api.ab import AbRequest, ab_job
 from edgebench.api.files import write_whole
 from edgebench.api.hosts import HostSelection, LoginOptions
+from edgebench.api.profiling import as_detached, write_timelines
 from edgebench.api.reporting import report_page
 from edgebench.api.running import Observer, open_runner, prepare
 from edgebench.api.stored import compare_sides, stored_result, stored_samples
 from edgebench.inventory.fields import command
 from edgebench_agent.base.errors import EdgebenchError, InputError
 from edgebench_agent.results.fold import Progress
+from edgebench_agent.run.job import Profiling
+from edgebench_agent.run.profile import profile_job
 from edgebench_agent.timing.change import THRESHOLD
 from edgebench_agent.views.rows import result_rows
 
-__all__ = ["Comparison", "Error", "Progress", "Result", "ab", "compare", "load", "run"]
+__all__ = ["Comparison", "Error", "Progress", "Result", "ab", "compare", "load", "profile", "run"]
 
 Error: TypeAlias = EdgebenchError
 StrPath: TypeAlias = str | os.PathLike[str]
@@ -192,6 +195,57 @@ def ab(
     return Result(side)
 
 
+def profile(
+    command: Iterable[StrPath] | None = None,
+    hosts: str | Iterable[str] | None = None,
+    *,
+    files: Iterable[StrPath] = (),
+    pid: int | None = None,
+    duration_seconds: float | None = None,
+    shallow: bool = False,
+    label: str | None = None,
+    inventory: StrPath | None = None,
+    limit: str | Iterable[str] | None = None,
+    python: StrPath | None = None,
+    report: StrPath | None = None,
+    trace: StrPath | None = None,
+    ssh_config: StrPath | None = None,
+    accept_new: bool = False,
+    parallel: int = 8,
+    reconnect_seconds: float = 300,
+    progress: Callable[[str, Progress], object] | None = None,
+) -> Result:
+    """Runs a program, or watches the process `pid`, and stores its profile. Its output is printed; it gets no input.
+
+    The verdict and the figures are the `findings` and the `profile` of its case, in `Result.as_json()`.
+    """
+    words, sent = _paths("command", () if command is None else command), _paths("files", files)
+    if not isinstance(shallow, bool):
+        raise arguments.wrong("shallow", shallow, "True or False")
+    if pid is not None:
+        pid = int(arguments.number("pid", pid, lambda n: 1 <= n < 2**31 and n.is_integer(), "a process's id"))
+    if duration_seconds is not None:
+        duration_seconds = arguments.number(
+            "duration_seconds", duration_seconds, lambda s: 0 < s < math.inf, "seconds above 0"
+        )
+    label = None if label is None else arguments.text("label", label)
+    patience, observer = _patience(reconnect_seconds), _observer(progress)
+    with arguments.os_errors_explained():
+        selection, login = _selection(hosts, inventory, limit, python), _login(ssh_config, parallel, accept_new)
+        page = None if report is None else arguments.output_path("report", report)
+        timeline = None if trace is None else arguments.output_path("trace", trace)
+        job = as_detached(profile_job(words, 0.1, label, Profiling(pid, duration_seconds, shallow)), sent)
+        with open_runner(login, patience, observer) as runner:
+            result = runner.start(job, selection.hosts(), "start")
+        if page:
+            write_whole(page, report_page(Side.of_run(result), None, THRESHOLD))
+        if timeline:
+            write_timelines(result, timeline)
+    if observer.failure:
+        raise observer.failure
+    return Result(Side.of_run(result))
+
+
 def load(run: StrPath = "latest") -> Result:
     """A result file, a baseline's newest run, or a stored run by its id, a prefix of that, its label or `latest`."""
     with arguments.os_errors_explained():
@@ -215,6 +269,14 @@ def compare(
     with arguments.os_errors_explained():
         comparison = compare_sides(_side("old", old), _side("new", new), threshold, old_host, new_host)
     return replace(comparison, is_strict=strict)
+
+
+def _paths(name: str, given: object) -> list[str]:
+    words = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [None]
+    texts = [os.fsdecode(one) for one in words if isinstance(one, str | os.PathLike)]
+    if len(texts) < len(words) or any("\0" in one for one in texts):
+        raise arguments.wrong(name, given, "a list of strings or paths")
+    return texts
 
 
 def _side(name: str, given: object, find: Callable[[str], Side] = load_side) -> Side:

@@ -65,6 +65,8 @@ class Runner:
     launcher: AgentLauncher
     reconnect_seconds: float
     observer: Observer
+    # Grows by the names of the signals that are for a profiled program.
+    signals: Sequence[str] = ()
 
     def run(
         self, plan: Plan, hosts: list[Host], label: str | None, old: Side | None, threshold: float, detach: bool = False
@@ -105,7 +107,7 @@ class Runner:
             connector.ssh_config = connector.ssh_config or pending.ssh_config
             connector.questions.pause = observer.paused
             dispatch = Dispatch(
-                info.run, pending.job, self.launcher, self.store, observer.update, self.reconnect_seconds
+                info.run, pending.job, self.launcher, self.store, observer.update, self.reconnect_seconds, self.signals
             )
             if mode in ("detach", "cancel"):
                 (dispatch.detached if mode == "detach" else dispatch.cancelled).set()

@@ -5,13 +5,14 @@ from edgebench_agent.cli.program import Program
 
 COMMANDS = {
     "run": (".run:run", "Run a plan on hosts, or on this machine if none is named."),
+    "profile": (".profile:profile", "Run any program, here or on a host, and say why it is slow."),
     "attach": (".attach:attach", "Follow a run to its end and collect it."),
     "cancel": (".attach:cancel", "Stop a run on every host, and collect what is done."),
     "hosts": (".hosts:hosts", "Check hosts: device, Python, torch, sensors, and what to fix."),
     "top": (".top:top", "Show processes, loads, memory, power and heat, live, on one host or a fleet."),
     "runs": (".runs:runs", "List stored runs, newest first."),
     "show": (".show:show", "Print a stored run."),
-    "import": (".import_:import_", "Take in journals, JSON results and tracker reports."),
+    "import": (".import_:import_", "Take in journals, results, tracker reports and torch profiler traces."),
     "label": (".housekeeping:label", "Give a run a label, or with no TEXT take it away."),
     "remove": (".housekeeping:remove", "Delete runs from the store."),
     "compare": (".compare:compare", "Say what got faster or slower, and what else differed."),

@@ -34,6 +34,7 @@ from edgebench_agent.views.results import render_result
 def run(
     plan_name: str,
     dry_run: bool,
+    is_profiled: bool,
     label: str | None,
     form: str,
     detach: bool,
@@ -58,6 +59,7 @@ def run(
         raise click.UsageError("--strict is about a comparison, so it needs --baseline.")
     observer = TerminalObserver()
     plan, hosts = prepare(plan_name, selection, observer)
+    plan = replace(plan, is_profiled=is_profiled)
     if dry_run:
         is_this_machine = all(host.address is None and not host.env for host in hosts)
         click.echo(render_plan(plan, form, own_power_windows() if is_this_machine else None))

@@ -1,12 +1,15 @@
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 import click
 
 from edgebench.analysis.display import render_comparison
 from edgebench.analysis.paired import paired_comparison
 from edgebench.api.stored import stored_result, stored_samples
+from edgebench.cli.output import output_option
+from edgebench.cli.profile import save_timelines
 from edgebench.cli.runs_options import run_argument
 from edgebench.store.logs import logs_of
 from edgebench.store.telemetry import Sample
@@ -26,8 +29,9 @@ _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
 @run_argument
 @click.option("--telemetry", is_flag=True, help="Print every sample in place of the results, as csv or json.")
 @click.option("--log", is_flag=True, help="Print what each case printed in place of the results, as text or json.")
+@output_option("Write a profile's timeline here, for Perfetto, in place of printing.", "--trace")
 @format_option(*RESULT_FORMATS)
-def show(reference: str, telemetry: bool, log: bool, form: str) -> None:
+def show(reference: str, telemetry: bool, log: bool, trace: Path | None, form: str) -> None:
     """Print a stored run.
 
     RUN is an id, a unique prefix of one, a label, or latest (the default).
@@ -38,7 +42,9 @@ def show(reference: str, telemetry: bool, log: bool, form: str) -> None:
         raise click.UsageError("--telemetry prints csv or json.")
     if log and (telemetry or form not in ("table", "json")):
         raise click.UsageError("--log prints text or json, and does not go with --telemetry.")
-    if log:
+    if trace:
+        save_timelines(stored_result(reference), trace)
+    elif log:
         _print_logs(stored_result(reference), form)
     elif telemetry:
         for text in _lines(stored_samples(reference), form):

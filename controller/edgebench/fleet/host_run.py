@@ -3,10 +3,11 @@
 import contextlib
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from edgebench.fleet.link import AgentFailed, AgentLauncher, Link, as_message
+from edgebench.fleet.program import ProgramStreams
 from edgebench.fleet.retries import Backoff
 from edgebench.fleet.transfers import Upload, fetch_outputs
 from edgebench.inventory.hosts import Host
@@ -34,6 +35,8 @@ class Dispatch:
     store: Store
     on_progress: Callable[[str, Progress], None]
     reconnect_seconds: float
+    # The names of the signals so far that are for a profiled program.
+    signals: Sequence[str] = ()
     cancelled: threading.Event = field(default_factory=threading.Event)
     detached: threading.Event = field(default_factory=threading.Event)
 
@@ -57,6 +60,8 @@ class HostRun:
         self._is_sending = False
         self._told_to_cancel: Link | None = None
         self._backoff = Backoff()
+        job = dispatch.job
+        self._program = ProgramStreams(job.profiling.takes_input, dispatch.signals) if job and job.command else None
 
     def run(self) -> None:
         self._journal.add(self._dispatch.store.journal(self._dispatch.run_id, self._host.name))
@@ -112,6 +117,7 @@ class HostRun:
                 offset=self._journal.length,
                 job=job and job.as_json(),
                 cancel=is_cancelled,
+                streams=self._program and self._program.offsets,
                 secrets=available_secrets(job.plan.cases) if job else {},
             )
             kind, content = self._send_files(link, job) if job else link.frame()
@@ -123,6 +129,8 @@ class HostRun:
                     self._take(content)
                 elif kind == "outputs":
                     fetch_outputs(link, content, Outputs(dispatch.run_id, self._host.name), self._report_transfer)
+                elif self._program:
+                    self._program.take(kind, content)
                 self._obey(link)
                 kind, content = link.frame()
                 self._backoff = Backoff()
@@ -164,7 +172,11 @@ class HostRun:
                 self._told_to_cancel = link
                 link.send(b"cancel\n")
         elif self._dispatch.detached.is_set():
+            if self._program:
+                self._program.end_input(link)
             raise _Detached
+        if self._program and not self._journal.fold.end:
+            self._program.pass_on(link)
 
     def _give_receipt(self, link: Link) -> None:
         """Lets the host prune this run, now that the store has it on disk."""

@@ -10,8 +10,9 @@ from edgebench_agent.core.case import HOST_DEVICE
 from edgebench_agent.core.document import Cell, Section, marked, notes, sections, table
 from edgebench_agent.core.result import CaseResult, HostResult, StoredSystem
 from edgebench_agent.core.system import chip_name
-from edgebench_agent.views.cases import ENERGY_COLUMNS, energy_rows
+from edgebench_agent.views.cases import ENERGY_COLUMNS, case_label, energy_rows
 from edgebench_agent.views.device import system_rows
+from edgebench_agent.views.profile import profile_blocks
 from edgebench_agent.views.results import by_device, notes_on
 from edgebench_agent.views.workload_report import WorkloadReport
 
@@ -37,7 +38,14 @@ def host_part(subject: Subject, host: HostResult) -> HostPart:
             return marked(word, f"{row.ratio - 1:+.0%} {word}")
         return marked(word, f"{word}: {what_moved(row)}" if row.ratio and what_moved(row) else word)
 
-    devices, found = by_device(host), []
+    devices = by_device(host)
+    found = sections(
+        *(
+            (f"Profile of {case_label(one.workload, one.params)}", profile_blocks(one))
+            for one in host.cases
+            if one.profile
+        )
+    )
     for device, cases in devices.items():
         on = f" on {device}" if len(devices.keys() - {HOST_DEVICE}) > 1 and device != HOST_DEVICE else ""
         others = "Tracked" if host.tracker else "Commands" if device == HOST_DEVICE else "Other cases"

@@ -1,4 +1,4 @@
-"""Takes in journals and JSON results that were made elsewhere."""
+"""Takes in journals, JSON results and torch profiler traces that were made elsewhere."""
 
 import json
 import re
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from edgebench.store.imported_trace import journal_of_trace
 from edgebench.store.intake import CheckedJournal
 from edgebench.store.result_files import parse_result, read_file
 from edgebench.store.results import result_of
@@ -15,12 +16,14 @@ from edgebench.store.store import ADD_RUN, Store
 from edgebench_agent.base.errors import InputError
 from edgebench_agent.core.result import RunInfo
 from edgebench_agent.journal.reader import JournalError, whole_lines
+from edgebench_agent.profiler.trace_file import is_trace
 from edgebench_agent.run.folder import RunFolder
 
 
 def import_file(store: Store, path: Path) -> tuple[RunInfo, bool]:
     """The run, and whether the store gained anything. A run's folder stands for its journal."""
-    content = read_file(RunFolder(path).journal if path.is_dir() else path)
+    file = RunFolder(path).journal if path.is_dir() else path
+    content = journal_of_trace(file) if file.is_file() and is_trace(file) else read_file(file)
     text = content.decode(json.detect_encoding(content), errors="replace")
     if re.match(r'\s*\{\s*"type"', text):
         # As the device wrote it, whatever it has been through since.

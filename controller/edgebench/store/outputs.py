@@ -11,7 +11,7 @@ from typing import Annotated
 import msgspec
 
 from edgebench_agent.base.errors import EdgebenchError
-from edgebench_agent.base.hashing import blocks_of
+from edgebench_agent.base.hashing import blocks_of, sha256_of
 from edgebench_agent.base.home import data_folder, data_home
 from edgebench_agent.base.units import format_bytes
 
@@ -87,6 +87,14 @@ class Outputs:
         draft = self._folder / f".new-{os.urandom(8).hex()}"
         draft.write_bytes(msgspec.json.encode(_Index(FORMAT, arrived)))
         draft.replace(self._index)
+
+    def copy_from(self, folder: Path) -> None:
+        """For a run that was made on this machine, with no connection."""
+        paths = {Output(path.name, sha256_of(path), path.stat().st_size): path for path in folder.glob("*")}
+        for file, _ in self.wanted(list(paths)):
+            with paths[file].open("rb") as source:
+                self.add(file, 0, blocks_of(source))
+        self.settle(list(paths))
 
     def _part(self, file: Output) -> Path:
         return self._folder / f"{file.sha256}.part"

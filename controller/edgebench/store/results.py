@@ -18,7 +18,7 @@ from edgebench_agent.core.result import CaseResult, HostResult, RunInfo, RunResu
 from edgebench_agent.results.measures import measures_of
 
 # The agent's layers from `results` down, which are all that a fold can run.
-_FOLD_LAYERS = ("results", "journal", "plan", "workloads", "runtimes", "devices", "core", "timing", "base")
+_FOLD_LAYERS = ("results", "profiler", "journal", "plan", "workloads", "runtimes", "devices", "core", "timing", "base")
 
 
 class MoreFigures(msgspec.Struct, array_like=True):

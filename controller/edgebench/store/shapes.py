@@ -39,6 +39,7 @@ class Details(TypedDict, total=False):
     stop: Name
     timer: Name
     threads: Count
+    exit_status: Count
     first_throttle_reason: Name
     discarded_rounds: Count
     memory_below_bytes: Positive
@@ -104,6 +105,7 @@ for _module in (system, profile, records, result):
         if _name not in SHAPES and (is_typeddict(_record) or dataclasses.is_dataclass(_record)):
             SHAPES[_name] = _bounded(_record)
     SHAPES["StoredSystem"] = SHAPES["System"]
+    SHAPES["ProfileFields"] = SHAPES.get("Profile")
 
 
 def checked(value: Any, shape: str) -> None:

@@ -1,6 +1,8 @@
 import json
+import os
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -23,13 +25,22 @@ def test_a_program_gets_time_memory_energy_and_findings(board):
     assert {one["scope"]: one["joules"] / case["seconds"]["median"] for one in case["energy"]} == pytest.approx(
         {"module": 6.8, "rail:VDD_GPU_SOC": 2.4}
     )
-    assert [finding["code"] for finding in case["findings"]] == ["power-mode-below-best", "clocks-unpinned"]
+    # The board's GPU is busy.
+    assert [one["code"] for one in case["findings"]] == ["compute-bound", "power-mode-below-best", "clocks-unpinned"]
+
+
+def test_power_modes_are_no_advice_while_the_gpu_idles(board):
+    board("agx_orin_r36")
+    for load in Path(os.environ["EDGEBENCH_SYSROOT"]).rglob("load"):
+        load.write_text("20\n")
+    done = call(AGENT, "profile", "--shallow", "--format", "json", "--", "sleep", "0.2")
+    assert json.loads(done.stdout)["hosts"][0]["cases"][0]["findings"] == []
 
 
 def test_the_program_keeps_its_arguments_streams_and_status(board):
     board("orin_nano")
     done = call(AGENT, "profile", "sh", "-c", 'cat; echo "$1"; exit 3', "sh", "--format $(x)", input="in\n", status=3)
-    assert done.stdout.startswith("in\n--format $(x)\nProgram")
+    assert done.stdout.startswith("in\n--format $(x)\n! ")
     rows = [" ".join(line.split()) for line in done.stdout.splitlines()]
     assert "Throttled thermal for 100% of the time" in rows
     assert "gpu_clock_hertz domain=sm gpu=0 918 MHz 918 MHz 918 MHz" in rows

@@ -6,6 +6,7 @@ from edgebench_agent.core.evidence import Evidence
 from edgebench_agent.core.result import Finding
 from edgebench_agent.devices.registry import MAKERS
 from edgebench_agent.results.findings import figures, surroundings, throttling
+from edgebench_agent.results.findings.profiled import with_verdict
 from edgebench_agent.workloads.registry import workload_named
 
 RULES = (
@@ -29,4 +30,4 @@ def findings_for(evidence: Evidence) -> list[Finding]:
     if evidence.case.seconds is None:
         return []
     rules = (*workload_named(evidence.case.workload).findings, *RULES)
-    return [finding for rule in rules if (finding := rule(evidence))]
+    return with_verdict(evidence, [finding for rule in rules if (finding := rule(evidence))])

@@ -1,0 +1,159 @@
+"""Samples one thread's stack, without the bias of either usual method.
+
+A sampling thread can look only once the interpreter lock is released, so it misses Python between operators. A signal
+handler runs only once native code has returned, by when the line may have moved on. So both are set for the same
+instant, and whichever comes first is right: the handler if Python was running, and the thread if it was not.
+"""
+
+from __future__ import annotations
+
+import _thread
+import contextlib
+import ctypes
+import os
+import signal
+import sys
+import time
+from types import CodeType, FrameType
+from typing import Callable, Tuple
+
+from edgebench_agent.base import clock
+
+IN_PYTHON, IN_NATIVE, BLOCKED = range(3)
+# Pairs of a code object's id and a line, innermost first.
+Stack = Tuple[Tuple[int, int], ...]
+
+_DEEPEST = 200
+_HANDLER_SECONDS = 1e-4
+# A thread that waited this long for the interpreter lock found Python running.
+_LOCK_WAIT_SECONDS = 2e-3
+# After this many samples asleep, no more signals are sent, since each may cut a C library's sleep short.
+_ASLEEP_SAMPLES = 5
+_TO_ONE_THREAD = 4
+_GOLDEN_RATIO = 0.6180339887
+
+
+class _Timer:
+    """Sends SIGURG to the main thread. Unlike setitimer's signals it is harmless unhandled, and exec ends the timer."""
+
+    def __init__(self) -> None:
+        own = ctypes.PyDLL(None)
+        self._library = own if hasattr(own, "timer_create") else ctypes.PyDLL("librt.so.1")
+        self._id, self._setting = ctypes.c_void_p(), (ctypes.c_long * 4)()
+        event = (ctypes.c_int * 16)()
+        after_value = ctypes.sizeof(ctypes.c_void_p) // ctypes.sizeof(ctypes.c_int)
+        event[after_value : after_value + 3] = [signal.SIGURG, _TO_ONE_THREAD, os.getpid()]
+        if self._library.timer_create(time.CLOCK_MONOTONIC, event, ctypes.byref(self._id)):
+            raise OSError("no timer")
+
+    def set(self, seconds: float) -> None:
+        self._setting[3] = int(seconds * 1e9)
+        self._library.timer_settime(self._id, 0, self._setting, None)
+
+    def close(self) -> None:
+        self._library.timer_delete(self._id)
+
+
+class StackSampler:
+    def __init__(
+        self, on_sample: Callable[[float, float, Stack, int], float], on_main_thread: Callable[[FrameType], None]
+    ) -> None:
+        """`on_sample` gets the time, the weight, the stack and the state, and gives the next interval."""
+        self.codes: dict[int, CodeType] = {}
+        self.is_exact = True
+        self._on_sample, self._on_main_thread = on_sample, on_main_thread
+        self._main = _thread.get_ident()
+        self.thread = self._main, _thread.get_native_id()
+        self._caught: tuple[Stack, int] | None = None
+        self._is_due = False
+        self._handler = self._handle
+        self._stop, self._stopped = _thread.allocate_lock(), _thread.allocate_lock()
+
+    def start(self) -> None:
+        is_free = signal.getsignal(signal.SIGURG) == signal.SIG_DFL or _is_ours(signal.getsignal(signal.SIGURG))
+        if is_free and sys.platform == "linux":
+            with contextlib.suppress(ValueError):
+                signal.signal(signal.SIGURG, self._handler)
+                signal.siginterrupt(signal.SIGURG, False)
+        self._stop.acquire(False)
+        self._stopped.acquire()
+        # Not a threading.Thread, which the program would find among its own.
+        _thread.start_new_thread(self._run, ())
+
+    def stop(self) -> None:
+        if self._stopped.locked():
+            self._stop.release()
+            with self._stopped:
+                pass
+
+    def _handle(self, number: int, frame: FrameType | None) -> None:
+        if self._is_due and frame:
+            self._is_due = False
+            self._caught = self._stack_of(frame), frame.f_lasti
+            self._on_main_thread(frame)
+
+    def _run(self) -> None:
+        timer = None
+        try:
+            with contextlib.suppress(OSError, AttributeError):
+                timer = _Timer() if sys.platform == "linux" else None
+            # A fault here costs the samples and nothing more.
+            with contextlib.suppress(Exception):
+                self._sample_until_stopped(timer)
+            if timer:
+                timer.close()
+        finally:
+            self._stopped.release()
+
+    def _sample_until_stopped(self, timer: _Timer | None) -> None:
+        interval, phase, asleep = 0.01, 0.0, 0
+        while True:
+            # Uneven, so that samples cannot fall in step with the program's loop.
+            phase = (phase + _GOLDEN_RATIO) % 1
+            delay, (thread, native_id) = interval * (0.5 + phase), self.thread
+            self.is_exact = bool(timer) and thread == self._main and signal.getsignal(signal.SIGURG) is self._handler
+            self._caught, self._is_due = None, self.is_exact and asleep < _ASLEEP_SAMPLES
+            began, is_armed = clock.now(), self._is_due
+            if timer and is_armed:
+                timer.set(delay)
+            if self._stop.acquire(timeout=delay + _HANDLER_SECONDS):
+                return
+            is_late = clock.now() - began - delay > _LOCK_WAIT_SECONDS
+            caught, frame = self._caught, sys._current_frames().get(thread)
+            if frame is None:
+                continue
+            stack, instruction = self._stack_of(frame), frame.f_lasti
+            del frame
+            # The signal also wakes a sleep, which then goes on at the same instruction.
+            if caught in (None, (stack, instruction)) and _is_blocked(native_id):
+                state = BLOCKED
+            elif caught:
+                stack, state = caught[0], IN_PYTHON
+            else:
+                state = IN_PYTHON if is_late and not is_armed else IN_NATIVE
+            asleep = asleep + 1 if state == BLOCKED else 0
+            interval = self._on_sample(began + delay, clock.now() - began, stack, state)
+
+    def _stack_of(self, frame: FrameType | None) -> Stack:
+        stack: list[tuple[int, int]] = []
+        while frame and len(stack) < _DEEPEST:
+            code = frame.f_code
+            self.codes[id(code)] = code
+            stack.append((id(code), frame.f_lineno or code.co_firstlineno))
+            frame = frame.f_back
+        return tuple(stack)
+
+
+def _is_ours(handler: object) -> bool:
+    return isinstance(getattr(handler, "__self__", None), StackSampler)
+
+
+def _is_blocked(native_id: int) -> bool:
+    try:
+        descriptor = os.open(f"/proc/self/task/{native_id}/stat", os.O_RDONLY)
+    except OSError:
+        return False
+    try:
+        return os.read(descriptor, 200).rpartition(b")")[2][1:2] in (b"S", b"D")
+    finally:
+        os.close(descriptor)
