@@ -125,7 +125,7 @@ def _announce(run: RunContext) -> None:
 
 
 def _write_end(run: RunContext, start: float, end: float, metrics: dict[str, float], status: int = 0) -> None:
-    details = {"timer": "clock", "exit_status": status}
+    details = {"timer": "clock", "exit_status": status, "is_watched": bool(run.job.profiling.pid)}
     run.journal.write({"type": "facts", "case": 0, "metrics": metrics, "details": details, "figures": {}})
     run.journal.write(
         {

@@ -12,6 +12,8 @@ from edgebench_agent.profiler.hooks.recorder import HOOKS_FOLDER, Recorder
 from edgebench_agent.profiler.hooks.window import TraceWindow
 
 _SECONDS, _FEWEST_STEPS = 2.0, 4
+# A quicker case is repeated within a step, or marking the steps would be much of its time.
+_SHORTEST_STEP_SECONDS = 1e-4
 
 
 def profile_case(run: Callable[[], object], synchronize: Callable[[], object], files: Path) -> None:
@@ -27,6 +29,8 @@ def profile_case(run: Callable[[], object], synchronize: Callable[[], object], f
         while steps < _FEWEST_STEPS or clock.now() - began < _SECONDS or (window and not window.is_done):
             start = clock.now()
             run()
+            while clock.now() - start < _SHORTEST_STEP_SECONDS:
+                run()
             steps += 1
             recorder.add(("mark", 0, start, end := clock.now()))
             if window:

@@ -2,7 +2,6 @@ import json
 import os
 import signal
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -25,16 +24,15 @@ def test_a_program_gets_time_memory_energy_and_findings(board):
     assert {one["scope"]: one["joules"] / case["seconds"]["median"] for one in case["energy"]} == pytest.approx(
         {"module": 6.8, "rail:VDD_GPU_SOC": 2.4}
     )
-    # The board's GPU is busy.
-    assert [one["code"] for one in case["findings"]] == ["compute-bound", "power-mode-below-best", "clocks-unpinned"]
+    # The GPU is idle, so a higher power mode would not help.
+    assert not {"power-mode-below-best", "clocks-unpinned"} & {one["code"] for one in case["findings"]}
 
 
-def test_power_modes_are_no_advice_while_the_gpu_idles(board):
-    board("agx_orin_r36")
-    for load in Path(os.environ["EDGEBENCH_SYSROOT"]).rglob("load"):
-        load.write_text("20\n")
-    done = call(AGENT, "profile", "--shallow", "--format", "json", "--", "sleep", "0.2")
-    assert json.loads(done.stdout)["hosts"][0]["cases"][0]["findings"] == []
+def test_power_modes_are_advised_when_the_gpu_is_the_limit(board):
+    board("agx_orin_r36", {"sys/devices/platform/gpu.0/load": 950})
+    done = call(AGENT, "profile", "--shallow", "--format", "json", "--pid", os.getpid(), "--duration", "200ms")
+    codes = [one["code"] for one in json.loads(done.stdout)["hosts"][0]["cases"][0]["findings"]]
+    assert codes == ["compute-bound", "power-mode-below-best", "clocks-unpinned"]
 
 
 def test_the_program_keeps_its_arguments_streams_and_status(board):

@@ -24,6 +24,7 @@ IN_PYTHON, IN_NATIVE, BLOCKED = range(3)
 Stack = Tuple[Tuple[int, int], ...]
 
 _DEEPEST = 200
+_STOP_SECONDS = 1.0
 _HANDLER_SECONDS = 1e-4
 # A thread that waited this long for the interpreter lock found Python running.
 _LOCK_WAIT_SECONDS = 2e-3
@@ -75,16 +76,18 @@ class StackSampler:
             with contextlib.suppress(ValueError):
                 signal.signal(signal.SIGURG, self._handler)
                 signal.siginterrupt(signal.SIGURG, False)
+        # Two of the program's threads may fork at once, so neither this nor `stop` may wait for ever.
+        if not self._stopped.acquire(False):
+            return
         self._stop.acquire(False)
-        self._stopped.acquire()
         # Not a threading.Thread, which the program would find among its own.
         _thread.start_new_thread(self._run, ())
 
     def stop(self) -> None:
         if self._stopped.locked():
             self._stop.release()
-            with self._stopped:
-                pass
+            if self._stopped.acquire(timeout=_STOP_SECONDS):
+                self._stopped.release()
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
         if self._is_due and frame:

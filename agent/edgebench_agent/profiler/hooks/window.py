@@ -60,13 +60,18 @@ class TraceWindow:
                 self.close()
 
     def tick(self, frame: FrameType) -> None:
-        """Only between the user's own lines, where torch is not halfway through anything."""
-        if self.is_done or self._is_busy or frame.f_globals.get("__name__") != "__main__":
+        """Only where torch is not halfway through anything."""
+        module = str(frame.f_globals.get("__name__"))
+        if self.is_done or self._is_busy or module.startswith(("torch", "edgebench_agent", "importlib")):
             return
         if self._profiler:
             if clock.now() - self._opened > (_OVERDUE_SECONDS if self._steps_before else _SHORTEST_SECONDS):
                 self.close()
-        elif not (self._steps or self._was_tried_stepless) and clock.now() - self._since > _STEPLESS_SECONDS:
+        elif (
+            module == "__main__"
+            and not (self._steps or self._was_tried_stepless)
+            and clock.now() - self._since > _STEPLESS_SECONDS
+        ):
             self._was_tried_stepless = True
             self._open()
 

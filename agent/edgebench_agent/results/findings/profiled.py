@@ -22,11 +22,15 @@ def with_verdict(evidence: Evidence, general: list[Finding]) -> list[Finding]:
     verdicts = diagnose(case.profile)
     # A benchmark is there to measure the device, so all advice on that stands.
     is_program = case.details.get("stop") == "exit"
+    if is_watched := bool(case.details.get("is_watched")):
+        general = [one for one in general if one.code != "device-busy"]
     if case.profile.gpu or case.profile.gpu_load_ratio is not None:
         is_gpu_limit = gpu_is_the_limit(case.profile)
     else:
         load = highest_mean(case.telemetry, names.GPU_UTILIZATION) or 0
-        is_gpu_limit = is_program and not case.profile.window and load >= BUSY_GPU_RATIO
+        # A GPU that was as busy before the program began is another's.
+        is_own = is_watched or (highest_mean(evidence.idle, names.GPU_UTILIZATION) or 0) < BUSY_GPU_RATIO
+        is_gpu_limit = is_program and is_own and not case.profile.window and load >= BUSY_GPU_RATIO
         if is_gpu_limit:
             verdicts = [_busy_gpu(load)]
     if is_program and not is_gpu_limit:
