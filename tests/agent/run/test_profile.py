@@ -63,7 +63,7 @@ def test_profiling_a_run_does_not_wait_for_itself(tmp_path):
 
 def test_a_profile_detaches_and_is_cancelled_as_a_benchmark_is(tmp_path, home):
     job = profile_job(["sh", "-c", f"touch {tmp_path}/began; exec sleep 600"], 0.1)
-    start_detached(json.loads(json.dumps(job.as_json())), cancelled=False)
+    start_detached(job, cancelled=False, secrets={})
     folder = run_folder(job.folder_name)
     try:
         eventually((tmp_path / "began").exists)
