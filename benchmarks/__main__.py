@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 BENCHMARKS = (
-    *("commands", "matmul", "pinn_cpu", "pinn_products", "pinn_gpu", "latency", "sampling"),
+    *("commands", "matmul", "pinn_cpu", "pinn_products", "pinn_gpu", "latency", "llm", "sampling"),
     *("fleet", "transfer", "exporter", "verdicts", "ab", "large_store", "tracker", "top", "profiler"),
 )
 

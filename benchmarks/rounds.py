@@ -29,20 +29,25 @@ from edgebench_agent.timing.statistics import median
 
 
 @contextlib.contextmanager
-def rounds_of(round_seconds: float, **entry: object) -> Iterator[Callable[[], float]]:
-    """Gives a function that times one more round, and returns its seconds per iteration."""
-    with sampler_and_rounds(round_seconds, **entry) as (sampler, one_round), sampler.running():
+def rounds_of(
+    round_seconds: float, latest: dict[str, Record] | None = None, **entry: object
+) -> Iterator[Callable[[], float]]:
+    """Gives a function that times one more round, and returns its seconds per iteration.
+
+    `latest` is kept up to date with the last record of each type.
+    """
+    with sampler_and_rounds(round_seconds, latest=latest, **entry) as (sampler, one_round), sampler.running():
         yield one_round
 
 
 @contextlib.contextmanager
 def sampler_and_rounds(
-    round_seconds: float, files: Path | None = None, **entry: object
+    round_seconds: float, files: Path | None = None, latest: dict[str, Record] | None = None, **entry: object
 ) -> Iterator[tuple[Sampler, Callable[..., float]]]:
     """The same, but with the sampler not yet running. `files` is the folder of those that the case names."""
     entry = {**entry, "budget": round_seconds * ROUNDS_IN_BUDGET, "timeout": "1h"}
     plan = parse_plan(json.dumps({"benchmarks": [entry]}).encode(), (files or Path()) / "benchmark")
-    latest: dict[str, Record] = {}
+    latest = {} if latest is None else latest
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         file = stack.enter_context((folder / "journal").open("ab"))
@@ -51,6 +56,8 @@ def sampler_and_rounds(
         place, secrets = RunFolder(folder), Secrets({})
         if files:
             place.files.symlink_to(files)
+        else:
+            place.files.mkdir()
         cancellation, logs = Cancellation(place.cancel_request), CaseLogs(place, secrets)
         worker = WorkerClient(RunContext(new_job(plan), place, journal, sampler, cancellation, {}, secrets, logs))
         stack.callback(worker.stop)

@@ -14,15 +14,17 @@ from tests.support.programs import SERVICES
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
+def smollm_folder():
+    return Path(snapshot_download(NAME, allow_patterns=["*.json", "model.safetensors"], ignore_patterns="*/*"))
+
+
 def smollm_gguf():
     """In Q8_0. It is converted once, and kept with the services."""
     quantized = SERVICES / "models/smol-q8_0.gguf"
     if not quantized.exists():
         quantized.parent.mkdir(exist_ok=True)
         whole, draft = quantized.with_name("f16.gguf"), quantized.with_name("draft.gguf")
-        _convert(
-            Path(snapshot_download(NAME, allow_patterns=["*.json", "model.safetensors"], ignore_patterns="*/*")), whole
-        )
+        _convert(smollm_folder(), whole)
         subprocess.run([LLAMA / "llama-quantize", whole, draft, "Q8_0"], check=True, capture_output=True)
         whole.unlink()
         draft.rename(quantized)

@@ -98,10 +98,10 @@ def _settings(params: Params, context: Context) -> Settings:
 
 
 def _path(name: str, context: Context) -> Path:
-    path = context.path(name)
-    if not path.exists():
-        raise Failure(f"this device has no {name}. To send a model along, name it by its path from the plan's folder.")
-    return path
+    for path in (context.path(name), context.files / name):
+        if path.exists():
+            return path
+    raise Failure(f"{name} is neither on this device nor where the plan was read. Check the path.")
 
 
 def _key(params: Params) -> str | None:

@@ -15,7 +15,7 @@ from edgebench_agent.base.units import parse_count
 from edgebench_agent.core.case import Params
 from edgebench_agent.core.task import HUB_PREFIX
 from edgebench_agent.runtimes.language.gguf import parts_of
-from edgebench_agent.workloads.parameters import Parameter, choice, dtype_choice, relative_path, text
+from edgebench_agent.workloads.parameters import Parameter, choice, text
 
 LLAMA_CPP, TRANSFORMERS, OLLAMA, OPENAI = "llama.cpp", "transformers", "ollama", "openai"
 _USUAL_CONTEXT = 4096
@@ -114,9 +114,9 @@ def loaded_as(params: Params) -> tuple[object, ...]:
 
 
 def attachments(params: Params) -> list[str]:
-    """An absolute path is one on the device."""
-    named = {"runtime": usual_runtime(params), **params}
-    return parts_of(params["model"]) if is_file(named) and not os.path.isabs(params["model"]) else []
+    """An absolute path that is not here is looked for on the device."""
+    name, is_sent = params["model"], is_file({"runtime": usual_runtime(params), **params})
+    return parts_of(name) if is_sent and (not os.path.isabs(name) or os.path.exists(name)) else []
 
 
 def writes_text(folder: Path) -> bool:
@@ -130,8 +130,8 @@ def writes_text(folder: Path) -> bool:
 def complete(written: Params) -> Params:
     params = {"runtime": usual_runtime(written), **written}
     _check(params)
-    if attachments(params) and not params["model"].startswith(HUB_PREFIX):
-        params["model"] = relative_path(params["model"])
+    if is_file(params) and not params["model"].startswith(HUB_PREFIX):
+        params["model"] = any_path(params["model"])
     return params
 
 
