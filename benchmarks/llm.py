@@ -22,7 +22,7 @@ from tests.support.language_models import LLAMA
 from tests.support.model_servers import OLLAMA, running_llama_server, running_ollama
 from tests.support.smollm import smollm_folder, smollm_gguf
 
-PROMPT, NEW, PAIRS, REPEATS = 64, 17, 8, 4
+PROMPT, NEW, PAIRS, REPEATS = 64, 17, 17, 4
 TOLERANCE = 0.05
 # A cache makes a prefill many times as fast, and the first request is a little slower for other reasons.
 MOST_GAIN = 1.5
@@ -44,10 +44,13 @@ def our_rates(**entry: object) -> Iterator[Callable[[], dict[str, float]]]:
 
 
 def llama_bench(threads: int) -> dict[str, float]:
-    """Its decode test gets the same context and steps: our first token comes from the prefill."""
+    """Its decode test gets the same context and steps: our first token comes from the prefill.
+
+    llama-server turns flash attention on by default and llama-bench does not, which halves its prefill rate here.
+    """
     found = {}
     for phase, lengths in zip(PHASES, ((PROMPT, 0, 0), (0, NEW - 1, PROMPT)), strict=True):
-        options = zip(("-p", "-n", "-d", "-t", "-r"), (*lengths, threads, 1), strict=True)
+        options = zip(("-p", "-n", "-d", "-t", "-r", "-fa"), (*lengths, threads, 1, 1), strict=True)
         command = [
             LLAMA / "llama-bench",
             "-m",
