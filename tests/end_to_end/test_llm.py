@@ -24,7 +24,9 @@ from tests.support.programs import (
     write_plan,
 )
 from tests.support.runs import parent_of, processes_at_home_in
+from tests.support.trees import write_tree
 
+SMALL_MEMORY = {"proc/meminfo": "MemTotal: 4194304 kB\nMemAvailable: 3000000 kB"}
 ENTRY = "workload: llm, model: tiny.gguf, threads: 1, new_tokens: 120"
 FIGURES = ("first_token_seconds", "prefill_tokens_per_second", "decode_tokens_per_second", "token_gap_p99_seconds")
 
@@ -125,7 +127,18 @@ def test_a_server_that_lists_a_gpu_and_runs_on_the_cpu_fails(tmp_path):
     assert "--device CUDA0 --n-gpu-layers 999" in (tmp_path / "arguments").read_text()
 
 
+def test_a_model_that_cannot_fit_is_skipped_before_it_is_loaded(tmp_path):
+    plan = f"benchmarks: [{{{ENTRY}, context: 2Mi, concurrency: 256}}]"
+    (case,) = run_plan(tmp_path, plan, env={"EDGEBENCH_SYSROOT": str(write_tree(tmp_path / "root", SMALL_MEMORY))})[
+        "cases"
+    ]
+    assert (case["status"], (tmp_path / "servers").exists()) == ("skipped", False)
+    assert "128 GiB for its KV cache, and the device has 4.00 GiB in all" in case["reason"]
+
+
 def test_layers_that_stayed_on_the_cpu_are_named(tmp_path):
-    llama_server_shim(tmp_path, "CUDA0: Synthetic GPU (8000 MiB, 7000 MiB free)", "offloaded 2/3 layers to GPU")
+    # Beyond what is kept spare, it has 1 MiB free, and the weights and the cache need 1.33.
+    llama_server_shim(tmp_path, "CUDA0: Synthetic GPU (8000 MiB, 769 MiB free)", "offloaded 2/3 layers to GPU")
     (case,) = run_plan(tmp_path, f"benchmarks: [{{{ENTRY}, budget: 1ms}}]")["cases"]
+    assert "--n-gpu-layers 1 " in (tmp_path / "arguments").read_text()
     assert findings_of(case)["layers-on-cpu"].startswith("33% of the model ran on the CPU")

@@ -1,14 +1,15 @@
 """SmolLM2-135M-Instruct in every real runtime."""
 
 import contextlib
+import json
 import os
 
 import pytest
 import transformers
 
-from tests.support.language_models import LLAMA
+from tests.support.language_models import LLAMA, tiny_gguf
 from tests.support.model_servers import OLLAMA, running_llama_server, running_ollama
-from tests.support.programs import eventually, findings_of, only, run_plan
+from tests.support.programs import CONTROLLER, call, eventually, findings_of, only, run_plan, write_plan
 from tests.support.smollm import NAME, smollm_gguf
 
 LENGTHS = "prompt_tokens: 40, new_tokens: 8, budget: 1ms"
@@ -96,6 +97,21 @@ def test_transformers_never_stops_early_and_names_a_damaged_folder(tmp_path):
     assert whole["metrics"]["weight_bytes"] == 4 * (model.num_parameters() - 2 * 32)
     assert "transformers cannot load cut" in cut["reason"]
     assert "other lacks 9 of its weights" in other["reason"]
+
+
+def test_ab_tells_two_versions_of_a_model_apart(tmp_path):
+    (tmp_path / "old").mkdir()
+    tiny_gguf(tmp_path / "old/tiny.gguf", layers=1)
+    tiny_gguf(tmp_path / "tiny.gguf", layers=40)
+    for folder in (tmp_path, tmp_path / "old"):
+        write_plan(
+            folder, "benchmarks: [{workload: llm, model: tiny.gguf, threads: 1, prompt_tokens: 8, new_tokens: 10}]"
+        )
+    done = call(CONTROLLER, "ab", "plan.yaml", "--old", "old", "--format", "json", cwd=tmp_path, status=3)
+    (row,) = json.loads(done.stdout)["rows"]
+    verdicts = {metric["name"]: metric["verdict"] for metric in row["metrics"]}
+    assert (row["verdict"], verdicts["decode_tokens_per_second"]) == ("slower", "worse")
+    eventually(lambda: not processes_of(tmp_path), 20)
 
 
 def processes_of(folder):

@@ -93,6 +93,8 @@ def _case_facts(case: CaseResult) -> dict[str, object]:
         "precision": bits and f"{bits:.0f} mantissa bits",
         "threads": case.details.get("threads"),
         "implementation": case.details.get("implementation"),
+        "runtime": case.details.get("runtime_version"),
+        "layers on the GPU": f"{case.metrics['gpu_layers_ratio']:.0%}" if "gpu_layers_ratio" in case.metrics else None,
         "on battery": is_set(names.ON_BATTERY),
         "clocks pinned": is_set(names.CLOCKS_PINNED),
         "throttling": "+".join(sorted(throttles)) or None,

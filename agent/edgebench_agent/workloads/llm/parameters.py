@@ -15,7 +15,7 @@ from edgebench_agent.base.units import parse_count
 from edgebench_agent.core.case import Params
 from edgebench_agent.core.task import HUB_PREFIX
 from edgebench_agent.runtimes.language.gguf import parts_of
-from edgebench_agent.workloads.parameters import Parameter, choice, text
+from edgebench_agent.workloads.parameters import Parameter, any_path, choice, dtype_choice, text
 
 LLAMA_CPP, TRANSFORMERS, OLLAMA, OPENAI = "llama.cpp", "transformers", "ollama", "openai"
 _USUAL_CONTEXT = 4096

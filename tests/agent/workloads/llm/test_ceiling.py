@@ -56,6 +56,13 @@ def test_findings(case, codes):
     assert list(judged(**case)[1]) == codes
 
 
+@pytest.mark.parametrize("case", [{}, {"device": "host", "runtime": "ollama"}])
+def test_a_low_power_mode_is_named(case):
+    modes = [{"id": 0, "name": "MAXN"}, {"id": 2, "name": "MODE_30W", "gpu_cap_hertz": 612_000_000}]
+    _, findings = judged(5.37, {("power_mode_info", (("mode", "MODE_30W"),)): 1}, {"power_modes": modes}, **case)
+    assert list(findings) == ["power-mode-below-best"]
+
+
 def test_a_server_elsewhere_is_not_charged_with_this_devices_energy():
     case, _ = judged(readings={GPU_POWER: 3}, device="host", runtime="openai", details={"server": "remote"})
     assert (case.energy, case.telemetry, case.metrics.get("bandwidth_ratio")) == ([], [], None)
