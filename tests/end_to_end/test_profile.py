@@ -45,3 +45,6 @@ def test_a_profile_detaches_and_is_compared_with_one_from_python(tmp_path, capfd
     assert result.ok
     assert capfd.readouterr().out == "hello\n"
     assert len(edgebench.compare("before", result).rows) == 1
+    call(CONTROLLER, "profile", "--trace", tmp_path / "trace.json", "--", "echo", "hello")
+    assert len(edgebench.compare("before", "latest").rows) == 1
+    assert (tmp_path / "trace.json").exists()

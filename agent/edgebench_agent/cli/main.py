@@ -8,7 +8,7 @@ COMMANDS = {
     "info": (".info:info", "Show the device, its software and its sensors."),
     "top": (".top:top", "Show processes, loads, memory, power and heat, live."),
     "sample": (".sample:sample", "Show live telemetry."),
-    "profile": (".profile:profile", "Run any program under the sampler, and exit with its status."),
+    "profile": (".profile:profile", "Run any program, say why it is slow, and exit with its status."),
     "serve": (".serve:serve", "Serve telemetry, run progress and results to Prometheus."),
     "explain": (".explain:explain", "Say whether a TFLOPS figure is possible, and what produced it."),
     "tegrastats": (".tegrastats:tegrastats", "Read a tegrastats log, or standard input."),

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from edgebench.inventory.hosts import LOCAL_NAME
 from edgebench.store.importing import import_file
 from edgebench.store.outputs import Outputs
+from edgebench.store.results import result_of
 from edgebench.store.store import open_store
 from edgebench_agent.base.errors import InputError
 from edgebench_agent.cli.profile import copy_timeline
@@ -41,12 +43,14 @@ def as_detached(job: Job, files: Sequence[str], takes_input: bool = False, is_on
     return replace(job, plan=sent, profiling=profiling)
 
 
-def store_foreground_run(result: RunResult) -> None:
+def store_foreground_run(result: RunResult) -> RunResult:
+    """Under the name that any other run on this machine has, so that they can be compared."""
     folder = run_folder(result.info.run)
     with open_store() as store:
-        import_file(store, folder.path)
-    Outputs(result.info.run, result.hosts[0].name).copy_from(folder.outputs)
+        stored = result_of(store, import_file(store, folder.path, LOCAL_NAME)[0])
+    Outputs(result.info.run, LOCAL_NAME).copy_from(folder.outputs)
     folder.collected.touch()
+    return stored
 
 
 def write_timelines(result: RunResult, target: Path) -> list[Path]:

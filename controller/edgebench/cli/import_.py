@@ -12,7 +12,7 @@ from edgebench_agent.views.profile import is_program, render_profile
 @click.command("import")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 def import_(files: tuple[Path, ...]) -> None:
-    """Take in journals, JSON results, tracker reports and torch profiler traces.
+    """Take in journals, results, tracker reports and torch profiler traces.
 
     A trace's diagnosis is printed. Importing one twice changes nothing.
 

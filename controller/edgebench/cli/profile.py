@@ -47,9 +47,10 @@ def profile(
     login: LoginOptions,
     reconnect: float,
 ) -> None:
-    """Run any program here or on a host, say why it is slow, and exit with its status.
+    """Run any program, here or on a host, and say why it is slow.
 
-    On a host, Ctrl-C goes to the program, and Ctrl-\\ offers to cancel the run or detach from it.
+    The exit status is the program's. On a host, Ctrl-C goes to the program,
+    and Ctrl-\\ offers to cancel the run or detach from it.
 
     Example: edgebench profile -H orin-1 --file train.py -- python train.py
     """
@@ -59,8 +60,7 @@ def profile(
         )
     job, hosts = profile_job(command, interval, label, Profiling(pid, duration, shallow)), selection.hosts()
     if not (detach or selection.addresses or selection.inventory):
-        result = profile_here(job)
-        store_foreground_run(result)
+        result = store_foreground_run(profile_here(job))
     else:
         job = as_detached(job, files, bool(command) and len(hosts) == 1 and not detach, sys.stdout.isatty())
         observer = _ProgramObserver(bool(command))

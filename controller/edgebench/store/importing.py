@@ -20,14 +20,14 @@ from edgebench_agent.profiler.trace_file import is_trace
 from edgebench_agent.run.folder import RunFolder
 
 
-def import_file(store: Store, path: Path) -> tuple[RunInfo, bool]:
-    """The run, and whether the store gained anything. A run's folder stands for its journal."""
+def import_file(store: Store, path: Path, host: str | None = None) -> tuple[RunInfo, bool]:
+    """The run, and whether the store gained anything. A run's folder stands for its journal, which `host` renames."""
     file = RunFolder(path).journal if path.is_dir() else path
     content = journal_of_trace(file) if file.is_file() and is_trace(file) else read_file(file)
     text = content.decode(json.detect_encoding(content), errors="replace")
     if re.match(r'\s*\{\s*"type"', text):
         # As the device wrote it, whatever it has been through since.
-        info, is_new = _import_journal(store, path, text.lstrip().replace("\r\n", "\n").encode())
+        info, is_new = _import_journal(store, path, text.lstrip().replace("\r\n", "\n").encode(), host)
     else:
         info, is_new = _import_result(store, path, content)
     # Folded now, so that the first report or comparison need not wait.
@@ -35,7 +35,7 @@ def import_file(store: Store, path: Path) -> tuple[RunInfo, bool]:
     return info, is_new
 
 
-def _import_journal(store: Store, path: Path, content: bytes) -> tuple[RunInfo, bool]:
+def _import_journal(store: Store, path: Path, content: bytes, host: str | None) -> tuple[RunInfo, bool]:
     lines, journal = whole_lines(content), CheckedJournal()
     try:
         journal.add(lines)
@@ -45,7 +45,9 @@ def _import_journal(store: Store, path: Path, content: bytes) -> tuple[RunInfo, 
         raise InputError(f"{path}: this journal ends within its first line. Copy it again.")
     info, fold = journal.info, journal.fold
     ending = (fold.end["status"], fold.end["error"]) if fold.end else ("lost", "its journal ends before the run did.")
-    return info, store.add_journal(info, fold.system.get("hostname", "unknown"), *ending, lines, fold.progress())
+    return info, store.add_journal(
+        info, host or fold.system.get("hostname", "unknown"), *ending, lines, fold.progress()
+    )
 
 
 def _import_result(store: Store, path: Path, content: bytes) -> tuple[RunInfo, bool]:

@@ -22,6 +22,8 @@ def with_verdict(evidence: Evidence, general: list[Finding]) -> list[Finding]:
     verdicts = diagnose(case.profile)
     # A benchmark is there to measure the device, so all advice on that stands.
     is_program = case.details.get("stop") == "exit"
+    if case.details.get("stop") == "imported":
+        return verdicts
     if is_watched := bool(case.details.get("is_watched")):
         general = [one for one in general if one.code != "device-busy"]
     if case.profile.gpu or case.profile.gpu_load_ratio is not None:
