@@ -8,7 +8,7 @@ from edgebench_agent.results.measures import Measure
 from edgebench_agent.timing.change import Ratio
 from edgebench_agent.timing.statistics import median, quantile
 
-# No doubt counts for more than this, so that a change of several times is never lost.
+# No doubt counts for more than this, so that a change of several times is not lost, unless the reference swung more.
 LARGEST_SWING = 3.5
 # Runs whose nearest rounds are this far apart differ, however much each of them swings.
 _CLEAR_GAP = 1.5
@@ -29,13 +29,15 @@ class Machine:
     slowdown: float
     # How much it swung within the old side's last run, and within the new side's.
     swings: tuple[float, float]
+    # The larger of those, counting brief swings too.
+    widest_swing: float
 
     @classmethod
     def of(cls, old: Sequence[Sequence[float]], new: Sequence[Sequence[float]]) -> "Machine":
         """Given its times in each run. A brief swing need not touch a round, so only the middle half counts."""
         before, after = (median(list(map(median, side))) for side in (old, new))
         old_swing, new_swing = (quantile(side[-1], 0.75) / quantile(side[-1], 0.25) for side in (old, new))
-        return cls(after / before, (old_swing, new_swing))
+        return cls(after / before, (old_swing, new_swing), max(_swing(old[-1]), _swing(new[-1])))
 
 
 def typical(runs: Sequence[Measure]) -> float:
@@ -63,6 +65,9 @@ def unpaired_ratio(old: Sequence[Measure], new: Sequence[Measure], machine: Mach
     else:
         found = _within_swings(ratio, before, after)
         if machine and _follows_machine(metric, (old[-1], new[-1]), machine):
+            if (widest := machine.widest_swing) > LARGEST_SWING:
+                doubt = f"the machine was overloaded: a fixed task swung by {widest:.0f}×; stop other work"
+                return Ratio(ratio, min(found.low, ratio / widest), max(found.high, ratio * widest), doubt)
             found = _beyond_machine(found, metric, machine.slowdown)
     chance = _CHANCE_SECONDS if is_single and metric.name.endswith("_seconds") else chance_bytes(metric)
     low = min(max(found.low, ratio / LARGEST_SWING), ratio / (1 + chance / typical(old)))

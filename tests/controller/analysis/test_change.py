@@ -59,6 +59,11 @@ def test_a_whole_run_at_the_slow_speed_is_put_down_to_the_machine_unless_it_is_a
     assert row_of(fast, HostResult("b", "ok", None, {}, slow.cases)).verdict == "slower"
 
 
+def test_nothing_is_claimed_of_a_machine_so_overloaded_that_the_reference_swings_a_hundredfold():
+    row = row_of(host([1.2, 1.0, 0.9], [120, 1, 1.2]), host([24, 28, 23, 11], [56, 158, 1, 310]))
+    assert (row.verdict, "overloaded" in row.reason) == ("inconclusive", True)
+
+
 def test_a_slower_gpu_is_news_unless_other_work_had_it():
     def on_gpu(seconds, *findings):
         (case,) = host([seconds] * 10, [seconds] * 10).cases
