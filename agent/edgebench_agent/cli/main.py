@@ -10,7 +10,7 @@ COMMANDS = {
     "sample": (".sample:sample", "Show live telemetry."),
     "profile": (".profile:profile", "Run any program, say why it is slow, and exit with its status."),
     "serve": (".serve:serve", "Serve telemetry, run progress and results to Prometheus."),
-    "explain": (".explain:explain", "Say whether a TFLOPS figure is possible, and what produced it."),
+    "explain": (".explain:explain", "Say whether a figure in TFLOPS or tokens/s is possible."),
     "tegrastats": (".tegrastats:tegrastats", "Read a tegrastats log, or standard input."),
     "capture": (".capture:capture", "Copy what the sensors read, with identifiers masked."),
     "install": (".install:install", "Put this agent on PATH, and run its exporter as a service."),

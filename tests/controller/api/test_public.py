@@ -133,7 +133,7 @@ def test_ctrl_c_cancels_the_run_and_ends_the_script(tmp_path):
         ({"limit": "other"}, "matches no host"),
         ({"label": " "}, "label: this is blank"),
         ({"python": 3.8}, "python: 3.8 will not do"),
-        ({"baseline": "absent"}, "no file or baseline"),
+        ({"baseline": 5}, "baseline: 5 will not do"),
         ({"threshold": 5}, "like 0.05 for 5%"),
         ({"threshold": float("nan")}, "threshold: nan"),
         ({"report": "absent/report.html"}, "there is no folder absent"),

@@ -24,7 +24,8 @@ SLEEPING = "benchmarks: [{workload: command, run: sleep 0.05, sustain: 4s}]"
 
 
 def test_a_run_counts_a_bogus_reading_integrates_power_and_finds_battery_and_profile(board, nvml, tmp_path):
-    board("laptop", {f"{SUPPLY}/ACAD/online": 0, "sys/firmware/acpi/platform_profile": "quiet"})
+    unplugged = {f"{SUPPLY}/ACAD/online": 0, f"{SUPPLY}/BAT1/status": "Discharging"}
+    board("laptop", {**unplugged, "sys/firmware/acpi/platform_profile": "quiet"})
     nvml.set(energy_mj=None, instant_mw=[*[12_600] * 20, 590_010, 12_600])
     (case,) = run_plan(tmp_path, SLEEPING)["cases"]
     telemetry = {one["name"]: one for one in case["telemetry"]}
