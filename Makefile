@@ -7,6 +7,8 @@ CHOICE = $(foreach host,$(HOSTS),-H "$(host)") $(if $(INVENTORY),-i "$(INVENTORY
 BIN := .venv/bin
 # Many tests mostly wait. Those of a file share fixtures, and so stay together.
 IN_PARALLEL := --numprocesses 3 --dist loadfile
+# The one install that the goals need. With --jobs, two would run at once in the same folder.
+SET_UP := .venv/.$(if $(filter test-slow benchmarks,$(MAKECMDGOALS)),slow,$(if $(filter test lint,$(MAKECMDGOALS)),dev,installed))
 
 .PHONY: bench monitor test test-slow lint benchmarks dashboards torch
 
@@ -39,7 +41,7 @@ benchmarks: .venv/.slow .services/.slow torch
 	$(BIN)/python -m benchmarks
 
 # A torch that already imports is kept: on a Jetson it is NVIDIA's build, which pip cannot replace.
-torch: .venv/.installed
+torch: $(SET_UP)
 	@$(BIN)/python scripts/ensure_torch.py "$(PYTHON)"
 
 # Each set of extras holds the ones before it, so one build of the package serves them all.
@@ -63,7 +65,7 @@ endef
 	$(call install,[slow])
 	@touch .venv/.installed .venv/.dev $@
 
-.services/.ready: scripts/fetch_services.py | .venv/.dev
+.services/.ready: scripts/fetch_services.py | $(SET_UP:.installed=.dev)
 	$(BIN)/python scripts/fetch_services.py
 	@touch $@
 

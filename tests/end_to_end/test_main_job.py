@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 from tests.support.programs import CONTROLLER, ROOT, call, eventually, exporter, write_plan
@@ -62,4 +63,4 @@ def test_the_example_of_users_own_work_runs_over_ssh(fleet, tmp_path):
     done = call(CONTROLLER, "run", ROOT / "examples/own_work.yaml", "-F", fleet.config(tmp_path), "-H", "a")
     assert "model.py:build batch=8" in done.stdout
     assert "compress LEVEL=9" in done.stdout
-    assert "compressed_bytes = " in done.stdout
+    assert re.search(r"^ +case .* compressed_bytes\b", done.stdout, re.M)

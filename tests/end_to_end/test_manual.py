@@ -1,6 +1,7 @@
 """Runs the manual's commands and Python examples, page by page, against real sshd hosts that bear its names."""
 
 import contextlib
+import gzip
 import json
 import os
 import re
@@ -43,9 +44,12 @@ def desk(fleet, tmp_path):
     (tmp_path / "device").mkdir()
     inventory = {"orin-1": {"groups": ["jetson"], "env": device}, "orin-2": {"groups": ["jetson"]}, "my-laptop": None}
     write_plan(tmp_path, json.dumps({"hosts": inventory}), "inventory.yaml")
-    for name in ("quick", "nightly.yaml"):
+    for name in ("quick", "nightly.yaml", "plan.yaml"):
         write_plan(tmp_path, SMALL_PLAN, name)
     (tmp_path / "train.py").write_text("print('trained')")
+    synthetic = [{"ph": "X", "cat": "cpu_op", "name": "aten::mm", "pid": 1, "tid": 1, "ts": 10, "dur": 500}]
+    trace = json.dumps({"schemaVersion": 1, "traceEvents": synthetic})
+    (tmp_path / "worker0.pt.trace.json.gz").write_bytes(gzip.compress(trace.encode()))
     (tmp_path / "deploy/prometheus/targets").mkdir(parents=True)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     yield {"cwd": tmp_path, "env": {"PATH": f"{tmp_path}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}"}}
@@ -58,6 +62,9 @@ def run_line(line, desk):
     if re.search(r" serve\b", line):
         with background(["bash", "-c", f"exec {line} --listen 127.0.0.1:0"], **desk) as server:
             assert server.stderr.readline().startswith("Serving"), line
+    elif " --pid " in line:
+        with background([sys.executable, "-c", "while True: pass"]) as own:
+            call(["bash", "-c", re.sub(r"--pid \d+ --duration \w+", f"--pid {own.pid} --duration 1s", line)], **desk)
     else:
         # On a busy machine, a comparison may truly find a case slower.
         allowed = " || test $? = 3" * bool(re.search(r"compare|run .*--baseline", line))
