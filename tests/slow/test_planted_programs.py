@@ -14,7 +14,7 @@ def test_a_planted_cause_is_found(name, tmp_path):
     case = profiled(planted, tmp_path, LENGTH="2")
     verdict = check_verdict(planted, case)
     if planted.has_cure:
-        before = case["metrics"].get("step_seconds") or step_seconds(tmp_path)
+        before = case["profile"].get("steps", {}).get("mean_seconds") or step_seconds(tmp_path)
         gain = 1 - step_seconds(tmp_path, CURED="1") / before
         print(f"{name}: the cure saved {gain:.0%}, of at most {verdict['saving_ratio']:.0%}")
         assert 0.2 < gain <= verdict["saving_ratio"]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from tests.support.programs import AGENT
 
 _START = """\
-import os, statistics, time
+import os, time
 import torch
 from torch import nn
 from torch.utils.data import DataLoader, Dataset
@@ -30,7 +30,7 @@ def repeat(step):
     while ends[-1] - ends[0] < float(os.environ.get("LENGTH", 2.5)) or len(ends) < 12:
         step()
         ends.append(time.perf_counter())
-    print(statistics.median(b - a for a, b in zip(ends, ends[1:])))
+    print((ends[-1] - ends[0]) / (len(ends) - 1))
 """
 _LOADER = """
 class Samples(Dataset):
@@ -207,7 +207,7 @@ def profiled(planted, folder, *options, **variables):
 
 
 def step_seconds(folder, **variables):
-    """With no profiler."""
+    """With no profiler. The mean, because `saving_ratio` is a share of all the time."""
     environment = {**os.environ, "LENGTH": "0.7", **variables}
     return float(subprocess.check_output([sys.executable, "train.py"], cwd=folder, env=environment))
 
