@@ -27,7 +27,7 @@ test: lint .services/.ready
 
 # ARGS picks a part: a file, or -k WORD.
 test-slow: .venv/.slow .services/.slow torch
-	$(BIN)/pytest --override-ini testpaths=tests/slow $(ARGS)
+	$(BIN)/pytest -m slow --override-ini 'testpaths=tests/slow tests' $(ARGS)
 
 lint: .venv/.dev torch
 	$(BIN)/ruff check .

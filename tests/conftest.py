@@ -31,6 +31,11 @@ def has_hardware(marker):
     return subprocess.run([sys.executable, "-c", f"import torch; exit(not ({HARDWARE[marker]}))"]).returncode == 0
 
 
+def pytest_itemcollected(item):
+    if item.path.parent.name == "slow":
+        item.add_marker("slow")
+
+
 def pytest_runtest_setup(item):
     for marker in HARDWARE:
         if item.get_closest_marker(marker) and not has_hardware(marker):

@@ -98,6 +98,7 @@ os.execv(rest[0], rest)
     assert command("deploy", *options, own_env=asking)["state"] == "installed"
 
 
+@pytest.mark.slow
 def test_the_ansible_role_installs_a_working_agent_with_a_token(device, fleet, tmp_path):
     _, env, user = device
     env.update(write_systemd(tmp_path / "bin", tmp_path / "root"))

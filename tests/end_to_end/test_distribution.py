@@ -49,6 +49,7 @@ def repository(tmp_path_factory):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.slow
 def test_installed_elsewhere_it_runs_a_plan_locally_and_over_ssh(source, repository, fleet, tmp_path):
     requirement = f"git+file://{repository}"
     if source == "wheel":

@@ -79,6 +79,7 @@ def test_a_connection_that_stays_away_is_lost_until_attach(fleet, tmp_path):
     assert_whole_and_quiet(fleet, "b", result)
 
 
+@pytest.mark.slow
 def test_attach_completes_a_run_whenever_its_controller_was_killed(fleet, tmp_path):
     plan = write_plan(tmp_path, "benchmarks: [{workload: command, run: ['true', ':'], budget: 100ms}]")
     for delay in [0, *(random.Random(seed).uniform(0, 1.2) for seed in range(5))]:
@@ -253,6 +254,7 @@ def test_a_round_that_spans_a_suspend_is_discarded(fleet, tmp_path, run_on):
     assert max(map(max, case["samples"])) < 3
 
 
+@pytest.mark.slow
 def test_fifty_hosts_behind_one_jump_host_with_default_max_startups(tmp_path):
     hosts = numbered_hosts(50)
     with running_fleet(tmp_path, {**hosts, "jump": "127.0.2.1"}) as fleet:

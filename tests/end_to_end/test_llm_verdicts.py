@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.planted_server import planted_server
 from tests.support.programs import CONTROLLER, call, only, write_plan
 
@@ -32,6 +34,7 @@ def test_sustain_require_and_best(tmp_path, home, monkeypatch):
     assert not [file for file in home.rglob("*") if file.is_file() and b"sk-synthetic-key" in file.read_bytes()]
 
 
+@pytest.mark.slow
 def test_the_gate_catches_a_slower_decode_behind_a_faster_prefill(tmp_path, monkeypatch):
     monkeypatch.setenv("KEY", "unused")
     with planted_server(prefill_seconds=0.6, token_seconds=0.008) as server:

@@ -51,6 +51,7 @@ def test_a_program_keeps_its_sitecustomize_timers_threads_and_exec(tmp_path):
     assert done.stderr.startswith("Kept as")
 
 
+@pytest.mark.slow
 def test_a_torch_that_cannot_be_hooked_still_runs_through_a_launcher_until_the_duration(tmp_path):
     (tmp_path / "torch.py").write_text("")
     (tmp_path / "train.py").write_text("import time, torch\nend = time.time() + 1\nwhile time.time() < end: pass\n")

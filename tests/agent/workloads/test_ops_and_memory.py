@@ -5,8 +5,8 @@ import torch
 
 from edgebench_agent.core.task import Context, Failure, Skip
 from edgebench_agent.workloads.memory import task as memory
-from edgebench_agent.workloads.ops import ACTIVATIONS, FAMILY_OF
 from edgebench_agent.workloads.ops import task as ops
+from edgebench_agent.workloads.ops.families import ACTIVATIONS, FAMILY_OF
 from edgebench_agent.workloads.ops.operations import OPERATIONS
 from tests.support.devices import EVERY_DEVICE
 from tests.support.programs import only, run_plan

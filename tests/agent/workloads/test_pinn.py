@@ -134,6 +134,7 @@ def test_solve_reaches_one_percent(variant, device, tmp_path):
 
 
 @pytest.mark.parametrize("device", EVERY_DEVICE[:2])
+@pytest.mark.slow
 def test_compiled_agrees_and_solves_or_says_why_it_cannot(device, tmp_path):
     if not hasattr(torch, "compile"):
         with pytest.raises(Skip, match=r"has no torch\.compile"):
@@ -146,6 +147,7 @@ def test_compiled_agrees_and_solves_or_says_why_it_cannot(device, tmp_path):
     assert solving.observe().metrics["solution_error"] < 0.01
 
 
+@pytest.mark.slow
 def test_compiled_is_skipped_without_a_compiler(tmp_path):
     environment = {"CXX": "/nonexistent/c++", "TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "cache")}
     plan = "benchmarks: [{workload: pinn, variant: compiled, phase: forward, device: cpu}]"

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import torch
 
 _matmul = torch.backends.cuda.matmul
@@ -19,11 +17,8 @@ def allow(allowed: bool) -> None:
 
 def allow_in_convolutions(allowed: bool) -> None:
     """And in recurrent layers. There torch allows it unless told."""
-    cudnn: Any = torch.backends.cudnn
-    if _HAS_PRECISION_NAMES:
-        cudnn.conv.fp32_precision = cudnn.rnn.fp32_precision = "tf32" if allowed else "ieee"
-    else:
-        cudnn.allow_tf32 = allowed
+    # The older switch on every version: torch.export reads it, and raises if the newer ones alone were set.
+    torch.backends.cudnn.allow_tf32 = allowed
 
 
 def restore() -> None:

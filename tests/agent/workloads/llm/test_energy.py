@@ -13,6 +13,7 @@ WATTS = {"prefill": 30, "decode": 12, "idle": IDLE_WATTS}
 MODULE = ("module_power_watts", ())
 
 
+@pytest.mark.slow
 def test_a_prefill_that_is_shorter_than_the_sensors_window_gets_its_own_energy(tmp_path):
     orin, log = AveragingOrin(tmp_path / "orin", 0.43), tmp_path / "draws"
 
