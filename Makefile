@@ -27,7 +27,7 @@ test: lint .services/.ready
 
 # ARGS picks a part: a file, or -k WORD.
 test-slow: .venv/.slow .services/.slow torch
-	$(BIN)/pytest -m slow --override-ini 'testpaths=tests/slow tests' $(ARGS)
+	$(BIN)/pytest -m slow $(ARGS)
 
 lint: .venv/.dev torch
 	$(BIN)/ruff check .

@@ -17,8 +17,7 @@ if os.environ.get("PYTEST_XDIST_WORKER"):
     # torch's threads spin while they wait for one another, which is ruinous when tests share the cores.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
-# tests/slow is collected only when it is named.
-collect_ignore = ["slow"] if os.environ.get("EDGEBENCH_CAPTURES") else ["slow", "captures"]
+collect_ignore = [] if os.environ.get("EDGEBENCH_CAPTURES") else ["captures"]
 
 HARDWARE = {
     "gpu": "torch.cuda.is_available()",
@@ -29,6 +28,11 @@ HARDWARE = {
 @functools.lru_cache(maxsize=None)
 def has_hardware(marker):
     return subprocess.run([sys.executable, "-c", f"import torch; exit(not ({HARDWARE[marker]}))"]).returncode == 0
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Its tests import what only make test-slow installs."""
+    return True if collection_path.name == "slow" and config.option.markexpr != "slow" else None
 
 
 def pytest_itemcollected(item):
