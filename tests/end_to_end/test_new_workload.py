@@ -55,7 +55,7 @@ def agent_with_queue(tmp_path, monkeypatch):
     (agent / "workloads/queue/__init__.py").write_text(DECLARATION)
     (agent / "workloads/queue/task.py").write_text(TASK)
     with (agent / "workloads/registry.py").open("a") as registry:
-        registry.write("from edgebench_agent.workloads import queue\nWORKLOADS['queue'] = queue.WORKLOAD\n")
+        registry.write("NAMES.append('queue')\n")
     monkeypatch.setenv("PYTHONPATH", str(agent.parent))
 
 

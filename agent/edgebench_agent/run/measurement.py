@@ -15,9 +15,7 @@ from edgebench_agent.journal.records import FactsRecord, RoundRecord
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.plan.pacing import MIN_ENERGY_SECONDS, lead_in_seconds, part_seconds, round_seconds, warmup_seconds
 from edgebench_agent.plan.schedule import WorkerKind
-from edgebench_agent.profiler.process_log import read_logs
 from edgebench_agent.run.context import RunContext
-from edgebench_agent.run.profile_record import hooks_folder, record_profile
 from edgebench_agent.run.sampler import Sampler
 from edgebench_agent.run.secrets import Secrets
 from edgebench_agent.run.worker_client import RequestFailed, RequestTimedOut, WorkerClient
@@ -86,6 +84,10 @@ class Measurement:
         """Says where the time went. The timings stand without it."""
         if self.status != "ok":
             return
+        # The profiler is heavy, and most runs do without it.
+        from edgebench_agent.profiler.process_log import read_logs
+        from edgebench_agent.run.profile_record import hooks_folder, record_profile
+
         # Only work that is done inside the worker can be seen.
         if self.case.workload in _RUN_ELSEWHERE:
             note = "This case's work is done by another program. Run that under 'edgebench profile'."

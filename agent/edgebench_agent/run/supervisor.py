@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import json
 import os
 import shutil
@@ -20,28 +21,22 @@ from edgebench_agent.devices.system import describe_system
 from edgebench_agent.journal.records import Record
 from edgebench_agent.journal.writer import JournalWriter
 from edgebench_agent.run.awake import kept_awake
-from edgebench_agent.run.benchmarking import benchmark
 from edgebench_agent.run.cancellation import Cancellation, Cancelled
 from edgebench_agent.run.case_logs import CaseLogs
 from edgebench_agent.run.context import RunContext
 from edgebench_agent.run.folder import RunFolder
 from edgebench_agent.run.job import Job, JobKind
 from edgebench_agent.run.lock import device_lock
-from edgebench_agent.run.profile import profile
 from edgebench_agent.run.sampler import Sampler
 from edgebench_agent.run.secrets import Secrets
 
 _IDLE_SAMPLES = 2
-
-
-def _measure_sides(run: RunContext) -> None:
-    # Late, so that other runs start sooner.
-    from edgebench_agent.run.ab.job import measure_sides
-
-    measure_sides(run)
-
-
-_WORK: dict[JobKind, Callable[[RunContext], None]] = {"benchmark": benchmark, "profile": profile, "ab": _measure_sides}
+# The module and function of each kind. Only the job's own is imported.
+_WORK: dict[JobKind, tuple[str, str]] = {
+    "benchmark": (".benchmarking", "benchmark"),
+    "profile": (".profile", "profile"),
+    "ab": (".ab.job", "measure_sides"),
+}
 
 
 def main(folder: str, journal_descriptor: str) -> None:
@@ -92,13 +87,15 @@ def _run(job: Job, folder: RunFolder, journal: JournalWriter, cancellation: Canc
         from edgebench_agent.run.plan_files import check_placed
 
         check_placed(job.plan, folder.files)
+    module, function = _WORK[job.kind]
+    work: Callable[[RunContext], None] = getattr(importlib.import_module(module, __package__), function)
     with contextlib.closing(SensorSet()) as sensors, contextlib.closing(CaseLogs(folder, secrets)) as logs:
         system = describe_system(sensors)
         journal.write({"type": "system", "system": system})
         sampler = Sampler(sensors, journal, job.plan.sample_interval_seconds)
         _watch_idle(sampler, journal, cancellation)
         with sampler.running():
-            _WORK[job.kind](RunContext(job, folder, journal, sampler, cancellation, system, secrets, logs))
+            work(RunContext(job, folder, journal, sampler, cancellation, system, secrets, logs))
 
 
 def _watch_idle(sampler: Sampler, journal: JournalWriter, cancellation: Cancellation) -> None:

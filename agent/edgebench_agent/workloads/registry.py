@@ -2,18 +2,36 @@
 
 from __future__ import annotations
 
-from typing import Iterable
+import importlib
+from typing import Iterable, Iterator, Mapping
 
 from edgebench_agent.core.case import Params, case_id
 from edgebench_agent.core.metric import COMMON_METRICS, TIME, Metric, undeclared_metric
 from edgebench_agent.core.result import CaseResult
-from edgebench_agent.workloads import command, llm, matmul, memory, model, ops, pinn, python
 from edgebench_agent.workloads.definition import Workload
 from edgebench_agent.workloads.figures import figure_metric
 
-WORKLOADS: dict[str, Workload] = {
-    folder.WORKLOAD.name: folder.WORKLOAD for folder in (matmul, pinn, ops, memory, llm, model, python, command)
-}
+# Each is the name of its folder.
+NAMES = ["matmul", "pinn", "ops", "memory", "llm", "model", "python", "command"]
+
+
+class _Workloads(Mapping[str, Workload]):
+    """A folder is imported when it is first asked for, so a device loads only what its plan uses."""
+
+    def __getitem__(self, name: str) -> Workload:
+        if name not in NAMES:
+            raise KeyError(name)
+        workload: Workload = importlib.import_module(f"{__package__}.{name}").WORKLOAD
+        return workload
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(NAMES)
+
+    def __len__(self) -> int:
+        return len(NAMES)
+
+
+WORKLOADS = _Workloads()
 
 
 def workload_named(name: str) -> Workload:

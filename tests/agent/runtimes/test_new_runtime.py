@@ -29,7 +29,7 @@ def test_each_runtime_has_its_own_devices_and_timer_and_a_missing_one_costs_only
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
     runtimes = {name: Runtime(name, name) for name in ("engine", "absent", "portable")}
     workload = replace(WORKLOADS["command"], runtime=lambda params: runtimes[params["name"]])
-    monkeypatch.setitem(WORKLOADS, "command", workload)
+    monkeypatch.setattr("edgebench_agent.workloads.command.WORKLOAD", workload)
     plan = b"benchmarks: [{workload: command, name: [engine, absent, portable], run: ':', budget: 30ms, device: gpus}]"
 
     (host,) = run_here(new_job(parse_plan(plan, tmp_path / "plan.yaml")), lambda progress: None).hosts
