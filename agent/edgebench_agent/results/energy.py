@@ -41,13 +41,6 @@ class Integrator:
         return max((earlier + rate) / 2 * (now - then), 0) if now - then <= self._longest_gap_seconds else 0
 
 
-def joules_within(windows: Sequence[Window], timeline: Timeline) -> dict[str, float]:
-    """By scope, of windows that each follow other work. A sensor that is too slow for them gives nothing."""
-    seconds = sum(end - start for start, end in windows)
-    watts, _ = _sampled_watts([Span(start, end) for start, end in windows], timeline)
-    return {scope: one * seconds for scope, one in watts.items()}
-
-
 def energy_of(
     rounds: Sequence[Span], iterations: float, timeline: Timeline, work: Mapping[str, float]
 ) -> tuple[list[Energy], dict[str, str]]:

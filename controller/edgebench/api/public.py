@@ -220,8 +220,7 @@ def profile(
     The verdict and the figures are the `findings` and the `profile` of its case, in `Result.as_json()`.
     """
     words, sent = _paths("command", () if command is None else command), _paths("files", files)
-    if not isinstance(shallow, bool):
-        raise arguments.wrong("shallow", shallow, "True or False")
+    shallow = arguments.flag("shallow", shallow)
     if pid is not None:
         pid = int(arguments.number("pid", pid, lambda n: 1 <= n < 2**31 and n.is_integer(), "a process's id"))
     if duration_seconds is not None:

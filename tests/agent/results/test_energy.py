@@ -1,7 +1,7 @@
 import pytest
 
-from edgebench_agent.results.energy import joules_within
-from edgebench_agent.results.timeline import Series, Timeline
+from edgebench_agent.results.energy import energy_of
+from edgebench_agent.results.timeline import Series, Span, Timeline
 from edgebench_agent.views.cases import case_cells
 from tests.support.journals import GPU_POWER, SyntheticRun, throttled
 
@@ -13,6 +13,11 @@ def timeline_of(samples, window_seconds):
     for t, watts in samples:
         timeline.add_sample(t, [watts])
     return timeline
+
+
+def joules_within(windows, timeline):
+    energy, _ = energy_of([Span(*window) for window in windows], 1, timeline, {})
+    return {one.scope: one.joules for one in energy}
 
 
 def test_samples_count_by_the_time_that_they_stand_for():
