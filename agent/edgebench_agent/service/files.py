@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from edgebench_agent.base.errors import EdgebenchError, last_line
 from edgebench_agent.base.os.home import data_folder
@@ -26,6 +27,7 @@ class PasswordNeeded(EdgebenchError):
 class Account:
     through_sudo: bool = False
     sudo_password: str | None = None
+    _encoding: ClassVar[str | None] = None
 
     def check(self) -> None:
         if self.through_sudo and not self.succeeds("true"):
@@ -77,8 +79,7 @@ class Account:
                 input="" if self.sudo_password is None else f"{self.sudo_password}\n",
                 capture_output=True,
                 text=True,
-                # schtasks writes in the console's code page.
-                encoding="oem" if HAS_TASK_SCHEDULER else None,
+                encoding=self._encoding,
                 errors="replace",
                 timeout=_PROGRAM_SECONDS,
             )
@@ -88,6 +89,9 @@ class Account:
 
 class WindowsAccount(Account):
     """It has no install, mv or rm, and writes only in its own folders."""
+
+    # schtasks writes in the console's code page.
+    _encoding = "oem"
 
     def remove(self, path: Path) -> None:
         path.unlink(missing_ok=True)

@@ -15,7 +15,7 @@ from edgebench_agent.base.errors import EdgebenchError
 from edgebench_agent.base.os.files import has_writer
 from edgebench_agent.base.os.home import data_folder, data_home
 from edgebench_agent.base.os.system import account_id
-from edgebench_agent.service.files import Account
+from edgebench_agent.service.files import Account, own_account
 from edgebench_agent.service.launchers import Launcher, launcher_for
 from edgebench_agent.service.start import AS_TASK
 
@@ -120,7 +120,7 @@ class ScheduledTask:
 
 def require_rights_to_task() -> None:
     """One that was made with an administrator's rights may be closed to its own user without them."""
-    succeeds = Account().succeeds
+    succeeds = own_account().succeeds
     if _installed() and not succeeds(*_schtasks("/Change", "/Enable")) and succeeds(*_schtasks("/Query")):
         raise EdgebenchError(f"changing the installed task {_NEEDS_ADMINISTRATOR}")
 
