@@ -163,8 +163,7 @@ def _end(
 
     def wait(seconds: float, number: int) -> list[Process]:
         deadline, pause = time.monotonic() + seconds, _FIRST_PAUSE_SECONDS
-        # Twice, because one that forks and exits during a look is missed by it.
-        while alive := look() or look():
+        while alive := look():
             send(alive, number)
             if out_of_reach.issuperset(one.pid for one in alive) or time.monotonic() > deadline:
                 break
