@@ -70,9 +70,10 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _patient_sensors(monkeypatch):
-    """On a loaded machine, a read may take longer than a sensor is given."""
+    from tests.support.programs import SENSOR_PATIENCE_SECONDS
+
     for name in ("PATIENCE_SECONDS", "FIRST_PATIENCE_SECONDS"):
-        monkeypatch.setattr(f"edgebench_agent.devices.sensors.guarded_reader.{name}", 3)
+        monkeypatch.setattr(f"edgebench_agent.devices.sensors.guarded_reader.{name}", SENSOR_PATIENCE_SECONDS)
 
 
 @pytest.fixture(scope="session")

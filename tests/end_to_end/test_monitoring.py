@@ -114,8 +114,12 @@ def test_a_misspelt_metric_fails_that_check(lab):
 
 
 def test_discovery_gives_names_groups_and_labels_either_way(lab):
-    ever_up = lab.prometheus("max_over_time(up[1h])")
-    up = {(one["metric"]["job"], one["metric"].get("host")): one for one in ever_up}
+    # On a loaded machine, a scrape may time out.
+    def when_five_are_up():
+        found = lab.prometheus("up")
+        return [one["value"][1] for one in found].count("1") >= 5 and found
+
+    up = {(one["metric"]["job"], one["metric"].get("host")): one for one in eventually(when_five_are_up)}
     assert {key: one["value"][1] for key, one in up.items()} == {
         **{("edgebench-relayed", host): "1" for host in ("a", "b", ODD_NAME)},
         ("edgebench-relayed", "down"): "0",

@@ -17,10 +17,11 @@ ROOT = Path(__file__).resolve().parents[2]
 SERVICES = ROOT / ".services"
 AGENT = [sys.executable, "-m", "edgebench_agent"]
 # On a loaded machine, a read may take longer than a sensor is given.
-PATIENCE = """
+SENSOR_PATIENCE_SECONDS = 5
+PATIENCE = f"""
 from edgebench_agent.devices.sensors import guarded_reader, helper_process
-guarded_reader.PATIENCE_SECONDS = guarded_reader.FIRST_PATIENCE_SECONDS = 10
-helper_process.FIRST_LINE_SECONDS = helper_process._STALE_SECONDS = 10
+guarded_reader.PATIENCE_SECONDS = guarded_reader.FIRST_PATIENCE_SECONDS = {SENSOR_PATIENCE_SECONDS}
+helper_process.FIRST_LINE_SECONDS = helper_process._STALE_SECONDS = {SENSOR_PATIENCE_SECONDS}
 """
 PATIENT_AGENT = [sys.executable, "-c", PATIENCE + "import edgebench_agent.__main__"]
 CONTROLLER = [sys.executable, "-m", "edgebench"]

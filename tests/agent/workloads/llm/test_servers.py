@@ -126,6 +126,7 @@ def test_cached_tokens_do_not_raise_the_prefill_rate():
 def test_concurrent_requests_count_together_and_a_queue_is_named(slots, at_once):
     with planted_server(slots=slots, token_seconds=0.02, prefill_seconds=0.1) as server:
         case = measure(server.url, concurrency=3, rounds=5)
+    # It is a mean over the rounds, of which a stall may spoil one.
     assert (case.metrics["items"], round(case.metrics["requests_at_once"])) == (60, at_once)
     assert codes(case) == ({"requests-queued"} if at_once == 1 else set())
 
