@@ -195,6 +195,24 @@ def test_a_run_leaves_its_session_and_keeps_the_host_awake(fleet, tmp_path, run_
     eventually(lambda: not processes_at_home_in(fleet.home("a")), 20)
 
 
+def test_detaching_waits_until_the_run_has_left_the_login(fleet, tmp_path):
+    """Until systemd has made its scope, a logout would still end it."""
+    slow_for_the_run = f"'works' in sys.argv or (time.sleep(3), open('{tmp_path}/in-scope', 'w'))"
+    programs = {
+        "busctl": "print('b true')",
+        "loginctl": "print('Linger=yes')",
+        "systemd-run": f"import os, sys, time; {slow_for_the_run}; os.execvp('env', sys.argv[sys.argv.index('--') :])",
+    }
+    for name, source in programs.items():
+        write_program(tmp_path / "bin", name, source)
+    env = {"PATH": f"{tmp_path}/bin:{fleet.folder}/python/bin:/usr/bin:/bin", "XDG_SESSION_ID": "7", "USER": "me"}
+    inventory = write_plan(tmp_path, json.dumps({"hosts": {"a": {"env": env}}}), "inventory.yaml")
+    call(CONTROLLER, "run", held_plan(tmp_path), "-F", fleet.config(tmp_path), "-i", inventory, "--detach")
+    was_in_scope = (tmp_path / "in-scope").exists()
+    assert "cancelled" in call(CONTROLLER, "cancel").stdout
+    assert was_in_scope
+
+
 def test_a_run_that_logout_would_kill_is_not_promised(fleet, tmp_path):
     for name, source in (("busctl", "print('b true')"), ("loginctl", "print('Linger=no')")):
         write_program(tmp_path / "bin", name, source)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import subprocess
 from pathlib import Path
 from typing import IO, Callable, Iterator, Mapping
 
@@ -35,17 +36,21 @@ def start_detached(
             folder.ends_at_logout.touch()
         # Neither in a file nor in its environment, which a list of processes can show.
         with folder.log.open("ab") as log, _pipe_with(json.dumps(secrets).encode()) as piped_secrets:
-            start_outside_login(
+            supervisor = start_outside_login(
                 lambda word: [
                     *(scope or []),
                     *agent_command(_SUPERVISOR, str(folder.path), word, with_dependencies=True),
                 ],
                 descriptor,
                 stdin=piped_secrets,
-                stdout=log,
+                stdout=subprocess.PIPE if scope else log,
                 stderr=log,
                 env={name: value for name, value in os.environ.items() if name not in secrets},
             )
+        if supervisor.stdout:
+            # A controller that detaches logs out as soon as we answer.
+            with supervisor.stdout:
+                supervisor.stdout.read()
     finally:
         os.close(descriptor)
 

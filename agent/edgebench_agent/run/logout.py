@@ -25,7 +25,10 @@ def logout_kills_runs() -> bool:
 
 @functools.lru_cache(maxsize=None)
 def own_scope() -> list[str] | None:
-    """What to put before a command for it to outlive the login. None if that cannot be had."""
+    """What to put before a command for it to outlive the login. None if that cannot be had.
+
+    It closes its standard output once it has left the login, and the command writes to its standard error instead.
+    """
     if not logout_kills_runs():
         return []
     # Without lingering, the user's own manager ends with the last session too.
@@ -34,7 +37,9 @@ def own_scope() -> list[str] | None:
         if not _lingers():
             return None
     command = [find_program("systemd-run") or "systemd-run", "--user", "--scope", "--quiet", "--"]
-    return command if output_of(*command, "echo", "works").strip() == "works" else None
+    if output_of(*command, "echo", "works").strip() != "works":
+        return None
+    return [*command, "sh", "-c", 'exec "$@" >&2', "edgebench"]
 
 
 def logout_advice() -> str:
