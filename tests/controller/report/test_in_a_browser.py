@@ -5,6 +5,7 @@ import pytest
 from tests.controller.report.pages import latest_page
 from tests.support import troubled
 from tests.support.browser import chromium, watched_page
+from tests.support.programs import eventually
 from tests.support.synthetic_fleet import orin
 
 HOSTILE = "</script><b>x"
@@ -59,9 +60,14 @@ def check_in_view(page, *said):
     """It leaves the page at a phone's width."""
     for size in (DESKTOP, PHONE):
         page.set_viewport_size(size)
-        page.wait_for_function(f"innerWidth == {size['width']} && !({TOO_WIDE})().length")
+        wait_until_it_fits(page)
         seen = page.evaluate(FIRST_SCREEN)
         assert [words for words in said if words not in seen] == [], seen
+
+
+def wait_until_it_fits(page):
+    # wait_for_function tries again with eval, which the report's security policy forbids.
+    eventually(lambda: page.evaluate("innerWidth") == page.viewport_size["width"] and not page.evaluate(TOO_WIDE))
 
 
 def texts(page, selector):
@@ -161,7 +167,7 @@ def test_a_fleets_report_draws_everything_offline_and_names_stay_text(show, tmp_
     check_first_screen(page, "54 regressions", "1 outlier", "throttled cases", HOSTILE)
     page.locator("#kind-1 .place a").nth(1).click()
     assert page.evaluate("document.activeElement.matches('.host[open] tr:target')")
-    page.wait_for_function(f"!({TOO_WIDE})().length")
+    wait_until_it_fits(page)
     drawn = page.eval_on_selector_all("figure:has(.trace path, .bar)", "all => all.map(one => one.dataset.drawer)")
     assert drawn == ["history", "fleet", "groupedBars", "roofline", "groupedBars", "convergence", "telemetry"]
     assert (HOSTILE in texts(page, ".bars a"), page.locator("b, i").count()) == (True, 0)
