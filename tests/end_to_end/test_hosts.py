@@ -175,8 +175,14 @@ def test_a_worker_command_that_fails_is_explained(fleet, tmp_path, run_on):
     assert "no-such-engine" in survey(fleet.config(tmp_path), tmp_path, entry)["fixes"][0]
 
 
+def login_with(fleet, folder, programs):
+    """The environment of a session in which these programs stand in for systemd's."""
+    for name, source in programs.items():
+        write_program(folder / "bin", name, source)
+    return {"PATH": f"{folder}/bin:{fleet.folder}/python/bin:/usr/bin:/bin", "XDG_SESSION_ID": "7", "USER": "me"}
+
+
 def test_a_run_leaves_its_session_and_keeps_the_host_awake(fleet, tmp_path, run_on):
-    """systemd is stood in for by programs on PATH."""
     note = f"import os, sys; print(*sys.argv[:4], file=open('{tmp_path}/calls', 'a'), flush=True)\n"
     programs = {
         "busctl": "print('b true')",
@@ -184,10 +190,8 @@ def test_a_run_leaves_its_session_and_keeps_the_host_awake(fleet, tmp_path, run_
         "systemd-run": "os.execvp('env', ['env', 'SCOPE=own', *sys.argv[sys.argv.index('--') + 1:]])",
         "systemd-inhibit": "'sleep' in sys.argv[1] and sys.exit('denied'); os.execvp('cat', ['cat'])",
     }
-    for name, source in programs.items():
-        write_program(tmp_path / "bin", name, note + source)
+    env = login_with(fleet, tmp_path, {name: note + source for name, source in programs.items()})
     (tmp_path / "root/run/systemd/system").mkdir(parents=True)
-    env = {"PATH": f"{tmp_path}/bin:{fleet.folder}/python/bin:/usr/bin:/bin", "XDG_SESSION_ID": "7", "USER": "me"}
     check = f"test $SCOPE = own && until grep -q what=idle {tmp_path}/calls; do :; done"
     plan = f"benchmarks: [{{workload: command, budget: 10ms, timeout: 30s, run: '{check}'}}]"
     run_on(fleet.config(tmp_path), host={"env": {**env, "EDGEBENCH_SYSROOT": f"{tmp_path}/root"}}, plan=plan)
@@ -203,9 +207,7 @@ def test_detaching_waits_until_the_run_has_left_the_login(fleet, tmp_path):
         "loginctl": "print('Linger=yes')",
         "systemd-run": f"import os, sys, time; {slow_for_the_run}; os.execvp('env', sys.argv[sys.argv.index('--') :])",
     }
-    for name, source in programs.items():
-        write_program(tmp_path / "bin", name, source)
-    env = {"PATH": f"{tmp_path}/bin:{fleet.folder}/python/bin:/usr/bin:/bin", "XDG_SESSION_ID": "7", "USER": "me"}
+    env = login_with(fleet, tmp_path, programs)
     inventory = write_plan(tmp_path, json.dumps({"hosts": {"a": {"env": env}}}), "inventory.yaml")
     call(CONTROLLER, "run", held_plan(tmp_path), "-F", fleet.config(tmp_path), "-i", inventory, "--detach")
     was_in_scope = (tmp_path / "in-scope").exists()
@@ -214,9 +216,7 @@ def test_detaching_waits_until_the_run_has_left_the_login(fleet, tmp_path):
 
 
 def test_a_run_that_logout_would_kill_is_not_promised(fleet, tmp_path):
-    for name, source in (("busctl", "print('b true')"), ("loginctl", "print('Linger=no')")):
-        write_program(tmp_path / "bin", name, source)
-    env = {"PATH": f"{tmp_path}/bin:{fleet.folder}/python/bin:/usr/bin:/bin", "XDG_SESSION_ID": "7", "USER": "me"}
+    env = login_with(fleet, tmp_path, {"busctl": "print('b true')", "loginctl": "print('Linger=no')"})
     inventory = write_plan(tmp_path, json.dumps({"hosts": {"a": {"env": env}}}), "inventory.yaml")
     command = "run", held_plan(tmp_path), "-F", fleet.config(tmp_path), "-i", inventory, "--format", "json"
     refused = call(CONTROLLER, *command, "--detach", status=1)
